@@ -1,0 +1,63 @@
+"""Stratified splits that accept classes of any size and can keep identical texts together.
+
+scikit-learn's splitters refuse a class of one document or take seconds over grouped corpora.
+"""
+
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_random_state
+
+from adclib.common import Array, Matrix, check_count
+
+Split: TypeAlias = tuple[Array, Array]
+
+
+def twin_groups(texts: Iterable[str]) -> Array:
+    """Number the texts so that those equal but for white space share a number."""
+    numbers: dict[str, int] = {}
+    return np.array([numbers.setdefault(" ".join(t.split()), len(numbers)) for t in texts])
+
+
+def _dealing_order(labels: Array, groups: Array | None, seed: Any) -> tuple[Array, Array]:
+    """Each document's group's place, and each place's class, in a shuffled deck sorted by class.
+
+    A group with several labels counts for the rarest, which needs the spread most.
+    """
+    codes = np.unique(labels, return_inverse=True)[1]
+    groups = np.arange(len(labels)) if groups is None else pd.factorize(groups)[0]
+    rarity = np.argsort(np.argsort(np.bincount(codes), kind="stable"))
+    classes = pd.Series(rarity[codes]).groupby(groups).min().to_numpy()
+    deck = np.lexsort((check_random_state(seed).permutation(len(classes)), classes))
+    return np.argsort(deck)[groups], classes[deck]
+
+
+def stratified_folds(
+    labels: Array, folds: int, seed: Any = 0, groups: Array | None = None
+) -> list[Split]:
+    """Deal each class over the folds in turn; return each fold's (train, test) positions."""
+    check_count("folds", folds, minimum=2)
+    places, deck = _dealing_order(labels, groups, seed)
+    if len(deck) < folds:
+        raise ValueError(f"{len(deck)} distinct documents are too few for {folds} folds.")
+    fold_of = places % folds
+    return [(np.flatnonzero(fold_of != f), np.flatnonzero(fold_of == f)) for f in range(folds)]
+
+
+def holdout(labels: Array, share: float, seed: Any = 0, groups: Array | None = None) -> Split:
+    """Hold out a share of every class. Each class keeps at least one document to train on."""
+    places, deck = _dealing_order(labels, groups, seed)
+    firsts = np.r_[True, deck[1:] != deck[:-1]]
+    starts, sizes = np.flatnonzero(firsts), np.diff(np.r_[np.flatnonzero(firsts), len(deck)])
+    counts = np.minimum(np.rint(share * sizes), sizes - 1)
+    from_end = np.repeat(starts + sizes, sizes) - np.arange(len(deck))
+    held = (from_end <= np.repeat(counts, sizes))[places]
+    return np.flatnonzero(~held), np.flatnonzero(held)
+
+
+def shuffled(X: Matrix, y: Array, seed: int) -> tuple[Matrix, Array]:
+    """Rows in random order. Tied neighbours go by index, and corpora often come sorted by class."""
+    order = np.random.RandomState(seed).permutation(len(y))
+    return X[order], y[order]

@@ -1,0 +1,55 @@
+"""Checks that the classifiers share: labels, seeds and named members."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.utils import assert_all_finite, check_random_state
+from sklearn.utils.validation import check_consistent_length, column_or_1d
+
+from adclib.common import Array
+
+
+def encode_labels(X: Any, y: Any) -> tuple[Array, Array]:
+    """The sorted classes, and each document's position among them."""
+    y = column_or_1d(y, warn=True)
+    check_consistent_length(X, y)
+    if y.dtype == object and not all(isinstance(label, str) for label in y):
+        raise ValueError("Unknown label type: expected all strings or all integers, none missing.")
+    assert_all_finite(y, input_name="y")
+    if y.dtype.kind == "f" and (y != y.round()).any():
+        raise ValueError("Unknown label type: continuous. Expected class labels.")
+    classes, codes = np.unique(y, return_inverse=True)
+    if len(classes) < 2:
+        raise ValueError(f"Expected at least 2 classes, got {len(classes)} class.")
+    return classes, codes
+
+
+def seed_from(random_state: Any) -> int:
+    """One integer for every random choice of a fit."""
+    if isinstance(random_state, Integral):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def check_members(parameter: str, members: Any) -> list[tuple[str, Any]]:
+    """Raise unless `members` is a list of (name, estimator) with distinct names."""
+    pairs = isinstance(members, list | tuple) and all(
+        isinstance(m, list | tuple) and len(m) == 2 and hasattr(m[1], "fit") for m in members
+    )
+    if not pairs or not members or len({name for name, _ in members}) < len(members):
+        raise ValueError(
+            f"{parameter} must be a list of (name, estimator) with distinct names, got {members!r}."
+        )
+    return list(members)
+
+
+@contextmanager
+def blaming(name: str, role: str = "member") -> Iterator[None]:
+    """Put a member's name on its errors."""
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"The {role} {name!r} failed: {error}") from error
