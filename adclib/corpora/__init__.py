@@ -1,0 +1,1 @@
+"""Labelled texts: the named benchmark corpora and readers for your own."""
