@@ -1,0 +1,1 @@
+"""Exact cosine nearest neighbours on the CPU or a GPU."""

@@ -1,0 +1,61 @@
+"""The RAPIDS cuML backend."""
+
+from functools import cached_property
+
+import numpy as np
+from cuml.neighbors import NearestNeighbors
+from scipy import sparse
+from sklearn.utils.extmath import row_norms
+
+from adclib.common import Array, Matrix
+from adclib.neighbors.cpu import STEPS, CpuIndex, ranking_keys
+
+CELLS_PER_BATCH = 2**28
+
+
+class CumlIndex:
+    """cuML's brute-force search. Rows where its order of ties could matter go to the CPU."""
+
+    def __init__(self, rows: Matrix) -> None:
+        self.rows = rows
+        # An empty row's cosine is undefined, so cuML sees only the others.
+        self.filled = np.flatnonzero(row_norms(rows) > 0)
+        # One batch for the index: merging batches is limited to k = 1024.
+        size = max(1, len(self.filled))
+        batches = {"batch_size_index": size, "batch_size_query": max(1, CELLS_PER_BATCH // size)}
+        self.model = NearestNeighbors(
+            algorithm="brute",
+            metric="cosine",
+            algo_params=batches if sparse.issparse(rows) else None,
+            output_type="numpy",
+        )
+        if len(self.filled):
+            self.model.fit(_for_cuml(rows[self.filled]))
+
+    @cached_property
+    def reference(self) -> CpuIndex:
+        return CpuIndex(self.rows)
+
+    def search(self, queries: Matrix, k: int) -> tuple[Array, Array]:
+        """The k best similarities and their indices, best first."""
+        similarities = np.zeros((queries.shape[0], k + 1))
+        indices = np.zeros((queries.shape[0], k + 1), dtype=np.intp)
+        asked = np.flatnonzero(row_norms(queries) > 0)
+        if k < len(self.filled) and len(asked):
+            distances, found = self.model.kneighbors(_for_cuml(queries[asked]), n_neighbors=k + 1)
+            keys = ranking_keys(1 - distances, self.filled[found], self.rows.shape[0])
+            order = np.argsort(keys, axis=1)
+            similarities[asked] = np.take_along_axis(1 - distances, order, axis=1)
+            indices[asked] = np.take_along_axis(self.filled[found], order, axis=1)
+
+        last, beyond = np.rint(similarities[:, k - 1 :].T * STEPS)
+        unsure = np.flatnonzero((last == beyond) | (last <= 0))
+        if len(unsure):
+            similarities[unsure, :k], indices[unsure, :k] = self.reference.search(
+                queries[unsure], k
+            )
+        return similarities[:, :k], indices[:, :k]
+
+
+def _for_cuml(X: Matrix) -> Matrix:
+    return sparse.csr_matrix(X, dtype=np.float32) if sparse.issparse(X) else X.astype(np.float32)
