@@ -1,0 +1,185 @@
+"""TD-BERT: a document as its embedding's similarity to every term."""
+
+from collections.abc import Iterable, Iterator
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import psutil
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags, gen_batches
+from sklearn.utils.validation import check_is_fitted
+
+from adclib.common import Array, check_count, check_texts
+from adclib.representations.embeddings import SentenceEmbedder
+from adclib.representations.models import MINILM
+from adclib.representations.words import BagOfWords, bag_of_words, tokenize
+
+TERMS_PER_BLOCK = 20_000
+MEMORY_SHARE = 0.5  # of the free memory: a classifier needs room for its own copy
+
+
+def letter_tokens(text: str) -> list[str]:
+    """The paper's cleaning: tokens without digits."""
+    return [token for token in tokenize(text) if not any(map(str.isdigit, token))]
+
+
+def term_vectorizer(
+    weighting: str = "tf",
+    language: str | None = "english",
+    ngram_range: tuple[int, int] = (2, 2),
+    min_df: int = 1,
+) -> BagOfWords:
+    """The paper's TF or TF-IDF, over the terms that TD-BERT uses."""
+    return bag_of_words(
+        weighting,
+        language,
+        ngram_range=tuple(ngram_range),
+        min_df=min_df,
+        tokenizer=letter_tokens,
+        sublinear_tf=False,
+        dtype=np.float32,
+    )
+
+
+def factor(term_blocks: Iterable[Array], mean_document: Array) -> Array:
+    """Return an h x h matrix F such that D @ F can stand in for D @ T.T.
+
+    The square root of T.T @ T keeps every inner product between rows. A reflection, which keeps
+    them too, then gives the mean row the full matrix's component along the all-ones direction.
+    That is all that is left for scikit-learn's `gamma="scale"` to see.
+    """
+    size = len(mean_document)
+    gram, total, count = np.zeros((size, size)), np.zeros(size), 0
+    for terms in term_blocks:
+        block = terms.astype(np.float64)
+        gram += block.T @ block
+        total += block.sum(axis=0)
+        count += len(block)
+    values, vectors = np.linalg.eigh(gram)
+    root = (vectors * np.sqrt(values.clip(min=0))) @ vectors.T
+
+    mean, along = mean_document @ root, mean_document @ total / np.sqrt(count)
+    ones, across = np.full(size, size**-0.5), np.zeros(size)
+    across[:2] = 0.5**0.5, -(0.5**0.5)
+    normal = mean - along * ones - np.sqrt(max(mean @ mean - along**2, 0)) * across
+    normal /= max(np.linalg.norm(normal), 1e-300)
+    return root - 2 * np.outer(root @ normal, normal)
+
+
+class TDBertVectorizer(TransformerMixin, BaseEstimator):
+    """Represent a document by its cosine similarity to each term (Martins et al.).
+
+    Parameters
+    ----------
+    model : str
+        Embeds both documents and terms; see `SentenceEmbedder`.
+    factored : bool
+        False gives the paper's documents x terms matrix. True gives one column per embedding
+        dimension, with the same inner products and distances: a default `SVC` or kNN answers
+        alike on both. Naive Bayes, an MLP and scalers see single columns and need the full matrix.
+    ngram_range : (int, int)
+        The paper's terms are bigrams.
+    min_df : int
+        Keep the terms found in at least this many training documents.
+    language : str or None
+        Whose stop words to drop from the terms.
+    long_texts, precision : str
+        As in `SentenceEmbedder`.
+
+    Attributes
+    ----------
+    terms_ : array of str
+    factor_ : array of shape (dimensions, dimensions), when factored
+
+    Examples
+    --------
+    >>> vectorizer = TDBertVectorizer().fit(["neural network training", "fresh tomato soup"])
+    >>> vectorizer.top_terms("a recipe for gazpacho", n=2).index.sort_values().tolist()
+    ['fresh tomato', 'tomato soup']
+    """
+
+    def __init__(
+        self,
+        model: str = MINILM,
+        *,
+        factored: bool = False,
+        ngram_range: tuple[int, int] = (2, 2),
+        min_df: int = 1,
+        language: str | None = "english",
+        long_texts: str = "truncate",
+        precision: str = "auto",
+    ) -> None:
+        self.model = model
+        self.factored = factored
+        self.ngram_range = ngram_range
+        self.min_df = min_df
+        self.language = language
+        self.long_texts = long_texts
+        self.precision = precision
+
+    def fit(self, X: Iterable[str], y: object = None) -> Self:
+        """Take the terms from these documents."""
+        texts = check_texts(X)
+        counter = term_vectorizer("tf", self.language, self.ngram_range, self.min_df)
+        self.terms_ = counter.fit(texts).get_feature_names_out()
+        self.embedder_ = SentenceEmbedder(
+            self.model, long_texts=self.long_texts, precision=self.precision
+        )
+        if self.factored:
+            mean = self.embedder_.transform(texts).mean(axis=0, dtype=np.float64)
+            self.factor_ = factor(self._term_blocks(), mean)
+        else:
+            self._check_memory(len(texts))
+        return self
+
+    def transform(self, X: Iterable[str]) -> Array:
+        """Return a float32 array with a row per document."""
+        check_is_fitted(self)
+        texts = check_texts(X)
+        if self.factored:
+            return (self.embedder_.transform(texts) @ self.factor_).astype(np.float32)
+        self._check_memory(len(texts))
+        return self._similarities(texts)
+
+    def top_terms(self, text: str, n: int = 10) -> pd.Series:
+        """The n terms closest to a text, with their similarities. It need not contain them."""
+        check_is_fitted(self)
+        check_count("n", n)
+        similarities = self._similarities([text])[0]
+        best = np.argsort(-similarities, kind="stable")[:n]
+        terms = pd.Index(self.terms_[best], name="term")
+        return pd.Series(similarities[best], index=terms, name="similarity", dtype=float)
+
+    def get_feature_names_out(self, input_features: object = None) -> Array:
+        """The terms, or numbered components when factored."""
+        check_is_fitted(self)
+        if self.factored:
+            return np.array([f"tdbert{i}" for i in range(len(self.factor_))], dtype=object)
+        return self.terms_.copy()
+
+    def _term_blocks(self) -> Iterator[Array]:
+        for block in gen_batches(len(self.terms_), TERMS_PER_BLOCK):
+            yield self.embedder_.transform(self.terms_[block])
+
+    def _similarities(self, texts: list[str]) -> Array:
+        documents = self.embedder_.transform(texts)
+        matrix = np.empty((len(texts), len(self.terms_)), dtype=np.float32)
+        for number, terms in enumerate(self._term_blocks()):
+            start = number * TERMS_PER_BLOCK
+            matrix[:, start : start + len(terms)] = documents @ terms.T
+        return matrix
+
+    def _check_memory(self, documents: int) -> None:
+        needed, free = 4 * documents * len(self.terms_), psutil.virtual_memory().available
+        if needed > MEMORY_SHARE * free:
+            raise MemoryError(
+                f"The matrix of {documents:,} documents by {len(self.terms_):,} terms needs "
+                f"{needed / 1e9:.1f} GB, over half of the {free / 1e9:.1f} GB free. Use "
+                "factored=True, on which an SVM or kNN gives the same answers, or raise min_df."
+            )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags
