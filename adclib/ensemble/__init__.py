@@ -1,0 +1,1 @@
+"""SMART, and the pieces that it is made of."""

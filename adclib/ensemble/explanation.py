@@ -1,0 +1,35 @@
+"""The table that `explain` returns."""
+
+import numpy as np
+import pandas as pd
+
+from adclib.common import Array
+from adclib.ensemble.competence import Region
+
+
+def explanation(
+    names: list[str],
+    votes: Array,
+    hits: Array,
+    weights: Array,
+    predictions: Array,
+    region: Region,
+    first_document: int = 0,
+) -> pd.DataFrame:
+    """A row per document and member. `region.indices` are positions in the training data."""
+    near = region.similarities > 0
+    documents = np.repeat(np.arange(len(votes)), len(names))
+    neighbors = [row[kept].tolist() for row, kept in zip(region.indices, near, strict=True)]
+    similar = [row[kept].tolist() for row, kept in zip(region.similarities, near, strict=True)]
+    return pd.DataFrame(
+        {
+            "document": first_document + documents,
+            "member": names * len(votes),
+            "vote": votes.ravel(),
+            "hits": hits.ravel(),
+            "weight": weights.ravel(),
+            "prediction": predictions[documents],
+            "neighbors": [neighbors[d] for d in documents],
+            "similarities": [similar[d] for d in documents],
+        }
+    )

@@ -1,0 +1,57 @@
+"""Regions of competence: which validation documents speak for a query.
+
+The thesis uses the k nearest. The other three are its future work: k-means clusters (Kuncheva,
+2000), a potential function (Woloszynski et al., 2012) and decision space (Giacinto and Roli, 2001).
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+from sklearn.cluster import KMeans
+from sklearn.utils import gen_batches
+
+from adclib.common import Array, Matrix
+from adclib.ensemble.competence import Record, Region
+from adclib.matrices import canonical, like
+from adclib.members.training import quiet_convergence
+from adclib.neighbors.cosine import CosineNeighbors, unit_rows
+
+REGIONS = ("knn", "kmeans", "potential", "decision")
+CELLS_PER_BLOCK = 2**22
+
+
+class RegionFinder:
+    """Finds regions of one kind among the validation documents X, which `record` describes."""
+
+    def __init__(
+        self, kind: str, X: Matrix, record: Record, seed: int, backend: str, n_jobs: int | None
+    ) -> None:
+        self.kind, self.classes = kind, record.classes
+        rows = self._profiles(record.votes) if kind == "decision" else X
+        self.index = CosineNeighbors(backend=backend, n_jobs=n_jobs).fit(rows)
+        if kind == "kmeans":
+            self.kmeans = KMeans(round(X.shape[0] ** 0.5), n_init=1, random_state=seed)
+            with quiet_convergence():  # duplicates can leave a cluster empty
+                self.kmeans.fit(canonical(self.index.rows_))
+
+    def regions(self, X: Matrix, votes: Array, k: int) -> Iterator[tuple[slice, Region]]:
+        """Blocks of queries, each with its regions. Clusters and potentials have no use for k."""
+        size = self.index.n_samples_fit_
+        width = min(k, size) if self.kind in ("knn", "decision") else size
+        queries = self._profiles(votes) if self.kind == "decision" else X
+        for rows in gen_batches(X.shape[0], max(1, CELLS_PER_BLOCK // width)):
+            similarities, indices = self.index.most_similar(queries[rows], width)
+            if self.kind == "potential":  # exp(-distance²) between unit vectors
+                similarities = np.exp(2 * similarities - 2)
+            if self.kind == "kmeans":
+                own = self.kmeans.predict(canonical(unit_rows(like(X[rows], self.index.rows_))))
+                similarities *= self.kmeans.labels_[indices] == own[:, None]
+            yield rows, Region(similarities, indices)
+
+    def _profiles(self, votes: Array) -> Matrix:
+        """One-hot votes, whose cosine is the share of members that voted alike."""
+        count, members = votes.shape
+        columns = (votes + self.classes * np.arange(members)).ravel()
+        parts = np.ones(votes.size), columns, members * np.arange(count + 1)
+        return sparse.csr_array(parts, shape=(count, members * self.classes))

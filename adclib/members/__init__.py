@@ -1,0 +1,1 @@
+"""The six classifiers of the thesis, their grids, and the search over them."""

@@ -1,0 +1,131 @@
+"""The linear members, reduced after fitting to one matrix that predicts in one product."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.svm import LinearSVC
+
+from adclib.common import Array, Matrix, thread_pools
+
+LOOP_CLASSES = 4  # with fewer, SGDClassifier is about as fast as the all-classes loop
+
+_liblinear_lock = threading.Lock()
+
+
+@contextmanager
+def liblinear() -> Iterator[None]:
+    """One fit at a time, as liblinear has one random generator per process; and on one BLAS
+    thread, as waking others for each of its short dot products costs more than it saves.
+    """
+    with _liblinear_lock, thread_pools().limit(limits=1, user_api="blas"):
+        yield
+
+
+class LinearMember(ClassifierMixin, BaseEstimator):
+    """Scores are `X @ weights_ + intercept_`, with a column per class."""
+
+    def fit(self, X: Matrix, y: Array) -> Self:
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        coef, intercept = self._solve(X, codes)
+        if len(coef) == 1:
+            coef, intercept = np.vstack([-coef, coef]), np.r_[-intercept, intercept]
+        self.weights_ = np.ascontiguousarray(coef.T, dtype=np.float64)
+        self.intercept_ = intercept
+        return self
+
+    def _solve(self, X: Matrix, codes: Array) -> tuple[Array, Array]:
+        """scikit-learn's `coef_` and `intercept_`."""
+        raise NotImplementedError
+
+    def decision_function(self, X: Matrix) -> Array:
+        return X @ self.weights_ + self.intercept_
+
+    def predict(self, X: Matrix) -> Array:
+        return self.classes_[self.decision_function(X).argmax(axis=1)]
+
+
+class Sgd(LinearMember):
+    """`SGDClassifier` with eta0 = 0.01."""
+
+    def __init__(
+        self,
+        loss: str = "hinge",
+        penalty: str = "l2",
+        learning_rate: str = "optimal",
+        max_iter: int = 1000,
+        random_state: int = 0,
+    ) -> None:
+        self.loss = loss
+        self.penalty = penalty
+        self.learning_rate = learning_rate
+        self.max_iter = max_iter
+        self.random_state = random_state
+
+    def _solve(self, X: Matrix, codes: Array) -> tuple[Array, Array]:
+        # SGDClassifier moves the intercept more slowly on sparse rows; both forms must agree.
+        X = sparse.csr_array(X, dtype=np.float64)
+        settings: dict[str, Any] = self.get_params() | {"eta0": 0.01}
+        if len(self.classes_) < LOOP_CLASSES:
+            model = SGDClassifier(**settings).fit(X, codes)
+            return model.coef_, model.intercept_
+
+        from adclib.members.sgd_loop import fit_all_classes
+
+        rng = np.random.RandomState(settings.pop("random_state"))
+        weights, intercept = fit_all_classes(X, codes, rng=rng, **settings)
+        return weights.T, intercept
+
+
+class Logistic(LinearMember):
+    """One-vs-rest logistic regression by liblinear."""
+
+    def __init__(self, penalty: str = "l2", C: float = 1, random_state: int = 0) -> None:
+        self.penalty = penalty
+        self.C = C
+        self.random_state = random_state
+
+    def _solve(self, X: Matrix, codes: Array) -> tuple[Array, Array]:
+        l1_ratio = 1 if self.penalty == "l1" else 0
+        model = LogisticRegression(
+            solver="liblinear", l1_ratio=l1_ratio, C=self.C, random_state=self.random_state
+        )
+        coef, intercept = [], []
+        for label in range(len(self.classes_)) if len(self.classes_) > 2 else [1]:
+            with liblinear():
+                model.fit(X, codes == label)
+            coef.append(model.coef_)
+            intercept.append(model.intercept_)
+        return np.vstack(coef), np.hstack(intercept)
+
+
+class LinearSvm(LinearMember):
+    """One-vs-rest `LinearSVC`, whose time and memory grow linearly with the corpus."""
+
+    def __init__(self, C: float = 1, random_state: int = 0) -> None:
+        self.C = C
+        self.random_state = random_state
+
+    def _solve(self, X: Matrix, codes: Array) -> tuple[Array, Array]:
+        # liblinear's own default tolerance; scikit-learn's costs many times more for no gain.
+        model = LinearSVC(C=self.C, dual=True, tol=0.1, random_state=self.random_state)
+        with liblinear():
+            model.fit(X, codes)
+        return model.coef_, model.intercept_
+
+
+class NaiveBayes(LinearMember):
+    """`MultinomialNB`."""
+
+    def __init__(self, alpha: float = 1) -> None:
+        self.alpha = alpha
+
+    def _solve(self, X: Matrix, codes: Array) -> tuple[Array, Array]:
+        model = MultinomialNB(alpha=self.alpha).fit(X, codes)
+        return model.feature_log_prob_, model.class_log_prior_

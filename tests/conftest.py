@@ -1,0 +1,55 @@
+import csv
+
+import numpy as np
+import pytest
+
+from adclib import Corpus, bag_of_words, load_corpus
+
+
+def topics(size=240, classes=4, seed=0, signal=0.25):
+    """Random texts in which each class favours its own words."""
+    rng = np.random.RandomState(seed)
+    words = np.array([a + b + c for a in "bdfgklmnpr" for b in "aeiou" for c in "kqvxzj"])
+    labels = np.arange(size) % classes
+    texts = [
+        " ".join(
+            words[
+                np.where(
+                    rng.rand(14) < signal,
+                    9 * c + rng.randint(9, size=14),
+                    rng.randint(300, size=14),
+                )
+            ]
+        )
+        for c in labels
+    ]
+    return Corpus(texts, np.array([f"class {c}" for c in labels], dtype=object), "topics")
+
+
+def write_corpus(path, corpus):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows(
+            [("text", "label"), *zip(corpus.texts, corpus.labels, strict=True)]
+        )
+    return path
+
+
+@pytest.fixture(scope="session")
+def reviews():
+    return load_corpus("rotten_tomatoes").sample(500)
+
+
+@pytest.fixture(scope="session", params=["two classes", "five classes"])
+def data(request, reviews):
+    """TF-IDF training rows and labels, then test rows and labels."""
+    corpus = reviews if request.param == "two classes" else topics(400, 5)
+    test = np.arange(len(corpus)) % 7 < 2
+    vectorizer = bag_of_words()
+    X = vectorizer.fit_transform(corpus.texts[~test])
+    return X, corpus.labels[~test], vectorizer.transform(corpus.texts[test]), corpus.labels[test]
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("ADCLIB_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
