@@ -1,0 +1,187 @@
+"""MetaLazy: fit a small model on each query's neighbourhood (Mendes et al., CIKM 2020)."""
+
+import hashlib
+from typing import Any, Self
+
+import numpy as np
+from joblib import Parallel, delayed, effective_n_jobs
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, gen_batches
+from sklearn.utils.validation import check_is_fitted
+
+from adclib.baselines.weak_learners import LEARNERS, WeakLearner, choose_learner
+from adclib.common import Array, Matrix, check_count, check_option, progress
+from adclib.matrices import checked, has_negatives
+from adclib.neighbors.cosine import CosineNeighbors
+from adclib.splits import shuffled
+from adclib.targets import encode_labels, seed_from
+
+WEIGHTINGS = ("inverse", "cosine", "none")
+NEAREST = 1e-3  # the least distance, so that an exact duplicate weighs most but not infinitely
+QUERIES_PER_TASK = 32
+
+
+def neighbor_weights(similarities: Array, weighting: str) -> Array:
+    """The weight of each neighbour in the local fit."""
+    if weighting == "inverse":
+        inverse = 1 / np.maximum(1 - similarities, NEAREST)
+        return inverse / inverse.mean()
+    if weighting == "cosine" and similarities.max() > 0:
+        return similarities.clip(min=0)
+    return np.ones(len(similarities))
+
+
+def draw_pairs(query: Matrix, count: int, seed: int) -> Array:
+    """Up to `count` distinct pairs of the query's terms, each drawn in proportion to its weight.
+
+    The query seeds the draw, so neither its batch nor its worker can change the answer.
+    """
+    terms, weights = query.indices[query.data > 0], query.data[query.data > 0].astype(np.float64)
+    if len(terms) < 2 or not count:
+        return np.empty((0, 2), dtype=int)
+    digest = hashlib.blake2b(terms.astype("<i8").tobytes(), digest_size=4).digest()
+    rng = np.random.RandomState([seed, int.from_bytes(digest)])
+    chances = weights / weights.sum()
+    pairs = [np.sort(rng.choice(terms, 2, replace=False, p=chances)) for _ in range(count)]
+    return np.unique(pairs, axis=0)
+
+
+def with_pairs(rows: Matrix, pairs: Array) -> Matrix:
+    """Add a column per pair: the mean of its two terms where both occur, else zero."""
+    if not len(pairs):
+        return rows
+    first, second = np.hsplit(rows[:, pairs.T.ravel()].toarray(), 2)
+    together = np.where((first != 0) & (second != 0), (first + second) / 2, 0)
+    return sparse.hstack([rows, sparse.csr_array(together)], format="csr")
+
+
+class MetaLazyClassifier(ClassifierMixin, BaseEstimator):
+    """Classify each query with a weak learner fitted on its k nearest training documents.
+
+    Parameters
+    ----------
+    k : int
+        Neighbours per query, capped at the training size. If they share a label, that is the
+        answer.
+    learner : {"auto", "naive_bayes", "logistic", "extra_trees"}
+        "auto" chooses by 3-fold macro-F1 on a sample of 1,000 training documents.
+    weighting : {"inverse", "cosine", "none"}
+        A neighbour's weight: one over its distance, scaled to mean 1; its similarity; or 1.
+    pairs : int
+        The most pairs of the query's terms to add as columns.
+    backend : {"auto", "cpu", "torch", "cuml"}
+    random_state : int, RandomState or None
+    n_jobs : int or None
+        Processes for prediction. Results do not depend on it.
+
+    Attributes
+    ----------
+    classes_ : array
+    learner_ : the chosen learner, with its `name` and `setting`
+    learner_scores_ : dict of learner to macro-F1, for those that were compared
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> MetaLazyClassifier(k=20, learner="logistic").fit(X, y).predict(X[[0, 75]]).tolist()
+    [0, 1]
+    """
+
+    def __init__(
+        self,
+        k: int = 200,
+        *,
+        learner: str = "auto",
+        weighting: str = "inverse",
+        pairs: int = 10,
+        backend: str = "auto",
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.k = k
+        self.learner = learner
+        self.weighting = weighting
+        self.pairs = pairs
+        self.backend = backend
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Matrix, y: Any) -> Self:
+        """Index the documents and choose the weak learner."""
+        check_count("k", self.k)
+        check_count("pairs", self.pairs, minimum=0)
+        check_option("learner", self.learner, ("auto", *LEARNERS))
+        check_option("weighting", self.weighting, WEIGHTINGS)
+        rows = sparse.csr_array(checked(self, X, reset=True), dtype=np.float64)
+        self.classes_, codes = encode_labels(rows, y)
+        self.seed_ = seed_from(self.random_state)
+        self.rows_, self.codes_ = shuffled(rows, codes, self.seed_)
+        names = list(LEARNERS) if self.learner == "auto" else [self.learner]
+        if self.learner == "auto" and has_negatives(self.rows_):
+            names.remove("naive_bayes")
+        self.learner_, self.learner_scores_ = choose_learner(
+            names, self.rows_, self.codes_, self.seed_
+        )
+        k = min(self.k, len(self.codes_))
+        self.index_ = CosineNeighbors(k, backend=self.backend).fit(self.rows_)
+        return self
+
+    def predict(self, X: Matrix) -> Array:
+        """One label per row."""
+        shares = self.predict_proba(X)
+        return self.classes_[shares.argmax(axis=1)]
+
+    def predict_proba(self, X: Matrix) -> Array:
+        """The local model's probabilities; zero for a class with no neighbour."""
+        check_is_fitted(self, "index_")
+        queries = sparse.csr_array(checked(self, X), dtype=np.float64)
+        similarities, indices = self.index_.most_similar(queries)
+
+        def task(rows: slice) -> Any:  # a worker gets only the documents that it needs
+            needed, local = np.unique(indices[rows], return_inverse=True)
+            neighbors = self.rows_[needed], self.codes_[needed], local, similarities[rows]
+            settings = self.learner_, self.weighting, self.pairs, len(self.classes_)
+            return delayed(_classify)(queries[rows], *neighbors, *settings)
+
+        batches = list(gen_batches(len(indices), QUERIES_PER_TASK))
+        workers = min(effective_n_jobs(self.n_jobs or 1), len(batches))
+        shares = []
+        with progress("MetaLazy", len(indices)) as bar:
+            for block in Parallel(workers, return_as="generator")(map(task, batches)):
+                shares.append(block)
+                bar.update(len(block))
+        return np.vstack(shares)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def _classify(
+    queries: Matrix,
+    rows: Matrix,
+    codes: Array,
+    indices: Array,
+    similarities: Array,
+    learner: WeakLearner,
+    weighting: str,
+    pairs: int,
+    classes: int,
+) -> Array:
+    shares = np.zeros((len(indices), classes))
+    with learner.session():
+        for number, near in enumerate(indices):
+            weights = neighbor_weights(similarities[number], weighting)
+            near, weights = near[weights > 0], weights[weights > 0]
+            present, labels = np.unique(codes[near], return_inverse=True)
+            if len(present) == 1:
+                shares[number, present] = 1
+                continue
+            query = queries[number : number + 1]
+            drawn = draw_pairs(query, pairs, learner.seed)
+            local = with_pairs(sparse.vstack([rows[near], query], format="csr"), drawn)
+            shares[number, present] = learner.shares(local[:-1], labels, weights, local[-1:])[0]
+    return shares

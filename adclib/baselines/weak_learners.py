@@ -1,0 +1,123 @@
+"""MetaLazy's three weak learners, made quick for a few hundred documents in a large vocabulary."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import linalg, optimize, sparse, special
+from sklearn import config_context
+from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.utils.extmath import safe_sparse_dot
+
+from adclib.common import Array, Matrix, thread_pools
+from adclib.matrices import canonical, has_negatives
+from adclib.metrics import macro_f1
+from adclib.splits import holdout, stratified_folds
+
+# Each learner's candidate settings: C, alpha, and the number of trees. Ties go to the first.
+LEARNERS: dict[str, list[Any]] = {
+    "logistic": [10],
+    "naive_bayes": [1, 0.1, 0.01, 0.001],
+    "extra_trees": [100, 200],
+}
+SAMPLE, FOLDS = 1000, 3
+
+
+@dataclass(frozen=True)
+class WeakLearner:
+    """One of `LEARNERS` with one of its settings."""
+
+    name: str
+    setting: Any
+    seed: int
+
+    @contextmanager
+    def session(self) -> Iterator[None]:
+        """For many small fits: no repeated validation, and no threads to wake for each."""
+        fast = config_context(assume_finite=True, skip_parameter_validation=True)
+        with fast, thread_pools().limit(limits=1):
+            yield
+
+    def shares(self, X: Matrix, y: Array, weights: Array, queries: Matrix) -> Array:
+        """Fit on sparse X, whose labels y run from 0 with no gap; return class probabilities."""
+        if self.name == "logistic":
+            return _logistic(X, y, weights, queries, self.setting)
+        if self.name == "naive_bayes":
+            return _naive_bayes(X, y, weights, queries, self.setting)
+        # Trees draw among all the columns, so dropping the empty ones would change the answer.
+        trees = ExtraTreesClassifier(
+            self.setting, max_features="log2", class_weight="balanced", random_state=self.seed
+        )
+        return trees.fit(canonical(X), y, sample_weight=weights).predict_proba(canonical(queries))
+
+
+def _naive_bayes(X: Matrix, y: Array, weights: Array, queries: Matrix, alpha: float) -> Array:
+    """`MultinomialNB`, with the unused columns counted only in the smoothing."""
+    if has_negatives(X):
+        raise ValueError("Negative values in data: the naive_bayes learner needs counts.")
+    used = np.unique(np.r_[0, X.indices])
+    membership = sparse.csr_array((weights, (y, np.arange(len(y)))))
+    counts = safe_sparse_dot(membership, X[:, used], dense_output=True)
+    totals = np.log(counts.sum(axis=1) + alpha * X.shape[1])
+    scores = queries[:, used] @ np.log1p(counts / alpha).T
+    scores += np.outer(queries.sum(axis=1), np.log(alpha) - totals) + np.log(membership.sum(axis=1))
+    return special.softmax(scores, axis=1)
+
+
+def _logistic(X: Matrix, y: Array, weights: Array, queries: Matrix, C: float) -> Array:
+    """`LogisticRegression(C=C, class_weight="balanced")`, solved in the span of the documents.
+
+    The optimal weights are a combination of the rows, so a square root of their Gram matrix
+    stands in for X: a column per document, however large the vocabulary.
+    """
+    columns, classes = X.T.tocsr(), y.max() + 1
+    gram = safe_sparse_dot(X, columns, dense_output=True)
+    gram[np.diag_indices_from(gram)] += 1e-8 * max(gram.max(), 1)  # twins make it singular
+    root = linalg.cholesky(gram, lower=True, check_finite=False)
+    weights = weights * weights.sum() / (classes * np.bincount(y, weights)[y])
+    # scikit-learn fits two classes with one vector, which halves the penalty's effect here.
+    weights, targets = weights * (C / 2 if classes == 2 else C), np.eye(classes)[y]
+    design = np.column_stack([root, np.ones(len(y))])
+
+    def objective(flat: Array) -> tuple[float, Array]:
+        coef = flat.reshape(-1, classes)
+        scores = design @ coef
+        scores -= scores.max(axis=1, keepdims=True)
+        odds = np.exp(scores)
+        sums = odds.sum(axis=1)
+        loss = weights @ (np.log(sums) - scores[np.arange(len(y)), y])
+        gradient = design.T @ ((odds / sums[:, None] - targets) * weights[:, None])
+        gradient[:-1] += coef[:-1]
+        return loss + np.vdot(coef[:-1], coef[:-1]) / 2, gradient.ravel()
+
+    start, options = (
+        np.zeros(design.shape[1] * classes),
+        {"gtol": 1e-5 * weights.sum(), "maxcor": 5},
+    )
+    best = optimize.minimize(objective, start, jac=True, method="L-BFGS-B", options=options)
+    coef = best.x.reshape(-1, classes)
+    mixture = linalg.solve_triangular(root, coef[:-1], lower=True, trans="T", check_finite=False)
+    scores = safe_sparse_dot(queries, columns, dense_output=True) @ mixture + coef[-1]
+    return special.softmax(scores, axis=1)
+
+
+def choose_learner(
+    names: list[str], X: Matrix, y: Array, seed: int
+) -> tuple[WeakLearner, dict[WeakLearner, float]]:
+    """The best learner by 3-fold macro-F1 on a sample, and every candidate's score."""
+    learners = [WeakLearner(name, setting, seed) for name in names for setting in LEARNERS[name]]
+    if len(learners) == 1 or len(y) < FOLDS:
+        return learners[0], {}
+    if len(y) > SAMPLE:
+        sample = holdout(y, 1 - SAMPLE / len(y), seed)[0]
+        X, y = X[sample], y[sample]
+    scores = dict.fromkeys(learners, 0.0)
+    with learners[0].session():
+        for train, test in stratified_folds(y, FOLDS, seed):
+            present, labels = np.unique(y[train], return_inverse=True)
+            for learner in learners:
+                shares = learner.shares(X[train], labels, np.ones(len(train)), X[test])
+                scores[learner] += macro_f1(y[test], present[shares.argmax(axis=1)]) / FOLDS
+    return max(learners, key=lambda learner: scores[learner]), scores

@@ -1,0 +1,132 @@
+import pickle
+
+import numpy as np
+import pytest
+import torch
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import MultinomialNB
+from transformers import AutoModel
+
+from adclib import FineTunedBertClassifier, MetaLazyClassifier, bag_of_words
+from adclib.baselines import metalazy, weak_learners
+from adclib.matrices import canonical
+from adclib.members.knn import Knn
+from adclib.metrics import macro_f1
+from adclib.representations import models
+from adclib.splits import holdout
+from benchmarks import plain
+from tests.conftest import topics
+
+
+@pytest.fixture(scope="module")
+def rows():
+    train, test, vectorizer = topics(300, 4), topics(40, 4, seed=1), bag_of_words()
+    return (
+        canonical(vectorizer.fit_transform(train.texts)),
+        train.labels,
+        canonical(vectorizer.transform(test.texts)),
+    )
+
+
+@pytest.mark.parametrize("weighting", metalazy.WEIGHTINGS)
+@pytest.mark.parametrize("learner", weak_learners.LEARNERS)
+def test_metalazy_matches_a_plain_loop(learner, weighting, rows, monkeypatch):
+    monkeypatch.setitem(weak_learners.LEARNERS, "extra_trees", [8])
+    X, y, Q = rows
+    ours = MetaLazyClassifier(30, learner=learner, weighting=weighting).fit(X, y)
+    expected = plain.metalazy(X, y, Q, learner, ours.learner_.setting, 30, weighting)
+    # Rounding in a weight can turn a tree's tied split the other way.
+    assert np.sum(ours.predict(Q) != expected) <= (2 if learner == "extra_trees" else 0)
+
+
+def test_rows_sorted_by_class_do_not_bias_tied_neighbours():
+    X, y = np.eye(101)[:100], np.repeat([0, 1], 50)
+    for model in (MetaLazyClassifier(40, learner="naive_bayes"), Knn(40)):
+        assert model.fit(X, y).predict_proba(np.eye(101)[100:]).max() < 0.7
+
+
+@pytest.mark.parametrize("name", ["logistic", "naive_bayes"])
+def test_the_quick_learners_give_scikit_learns_probabilities(name, data):
+    X, y, Q = (
+        canonical(data[0][::3]),
+        np.unique(data[1][::3], return_inverse=True)[1],
+        canonical(data[2]),
+    )
+    weights = np.random.RandomState(0).rand(len(y)) + y
+    model = LogisticRegression(C=10, class_weight="balanced", tol=1e-8, max_iter=999)
+    model = model if name == "logistic" else MultinomialNB(alpha=10)
+    ours = weak_learners.WeakLearner(name, 10, 0).shares(X, y, weights, Q)
+    np.testing.assert_allclose(ours, model.fit(X, y, weights).predict_proba(Q), atol=2e-3)
+
+
+def test_a_label_depends_on_neither_batch_nor_workers(rows):
+    X, y, Q = rows
+    model = MetaLazyClassifier(30, learner="logistic").fit(X, y)
+    together = model.predict_proba(Q)
+    np.testing.assert_array_equal(model.predict_proba(Q[[7, 3]]), together[[7, 3]])
+    np.testing.assert_array_equal(model.set_params(n_jobs=2).predict_proba(Q), together)
+
+
+def test_pairs_by_hand():
+    X = sparse.csr_array([[0.2, 0.6, 0.0], [0.4, 0.0, 0.8]])
+    added = metalazy.with_pairs(X, np.array([[0, 1], [0, 2]])).toarray()[:, 3:]
+    np.testing.assert_allclose(added, [[0.4, 0], [0, 0.6]])
+    query = sparse.csr_array([[100.0, *[1] * 60]])
+    assert [len(metalazy.draw_pairs(query, n, 0)) for n in (0, 1, 3)] == [0, 1, 3]
+    assert (metalazy.draw_pairs(query, 10, 0) == 0).any(axis=1).mean() > 0.6
+
+
+def test_a_duplicate_weighs_most_and_agreeing_neighbours_need_no_fit(monkeypatch):
+    weights = metalazy.neighbor_weights(np.array([1, 0.9, 0.5]), "inverse")
+    assert weights.argmax() == 0 and weights.mean() == pytest.approx(1)
+    model = MetaLazyClassifier(2, learner="logistic").fit(np.eye(2)[[0, 0, 1, 1]], [3, 3, -1, -1])
+    monkeypatch.delattr(weak_learners.WeakLearner, "shares")
+    assert model.predict(np.eye(2)).tolist() == [3, -1]
+
+
+def test_the_learner_that_fits_the_data_is_chosen():
+    bits = np.random.RandomState(0).randint(2, size=(120, 2))
+    model = MetaLazyClassifier().fit(bits + 1, bits[:, 0] ^ bits[:, 1])  # no line separates XOR
+    assert model.learner_.name == "extra_trees"
+
+
+def test_fine_tuning_changes_the_encoder_and_learns():
+    # The label lies in a made-up word, so pretraining cannot have taught it.
+    things = [
+        f"{a} {b}"
+        for a in ("red", "old", "big", "new", "wet", "odd")
+        for b in ("cat", "bus", "tea", "map", "hat")
+    ]
+    texts = np.array([f"the {thing} is {word}" for thing in things for word in ("zorp", "blick")])
+    labels = np.array(["z", "b"] * len(things))
+    bert = FineTunedBertClassifier(
+        models.MINILM,
+        epochs=6,
+        patience=1,
+        learning_rate=2e-4,
+        batch_size=8,
+        validation=0.2,
+        max_tokens=8,
+    )
+    state = torch.get_rng_state()
+    bert.fit(texts[:44], labels[:44])
+    assert torch.equal(state, torch.get_rng_state())
+    assert pickle.loads(pickle.dumps(bert)).score(texts[44:], labels[44:]) == 1
+
+    before, after = models.load(AutoModel.from_pretrained, models.MINILM), bert.network_.base_model
+    for name in ("embeddings.LayerNorm.weight", "encoder.layer.0.attention.self.query.weight"):
+        assert (before.state_dict()[name] - after.state_dict()[name]).abs().max() > 1e-4
+
+
+def test_fine_tuning_stops_early_and_keeps_its_best_epoch(reviews):
+    texts, noise = reviews.texts[:48], np.random.RandomState(0).randint(2, size=48)
+    bert = FineTunedBertClassifier(
+        models.MINILM, epochs=30, patience=1, validation=0.3, max_tokens=12
+    )
+    history = bert.fit(texts, noise).history_
+    held = holdout(noise, 0.3, 0)[1]
+    assert len(history) < 30 and bert.n_truncated_ > 20
+    assert macro_f1(noise[held], bert.predict(texts[held])) == history[-2][0] >= history[-1][0]
+    loss = -np.log(bert.predict_proba(texts[held])[np.arange(len(held)), noise[held]]).mean()
+    assert loss == pytest.approx(history[-2][1], abs=1e-5)
