@@ -1,0 +1,1 @@
+"""SMART+: members on different representations, joined by a learnt combiner."""
