@@ -1,0 +1,1 @@
+"""Running work over folds: in parallel, cached and resumable."""
