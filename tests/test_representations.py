@@ -12,8 +12,9 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
-from adclib import SentenceEmbedder, TDBertVectorizer, bag_of_words
+from adclib import SentenceEmbedder, SmartPlusClassifier, TDBertVectorizer, bag_of_words
 from adclib.representations import embeddings, models, td_bert, words
+from adclib.representations.language import guess_language
 
 
 @pytest.fixture(scope="module")
@@ -55,6 +56,22 @@ def test_languages(language, text, terms):
 def test_an_empty_vocabulary_is_explained(texts):
     with pytest.raises(ValueError, match="no term occurs in at least 2"):
         bag_of_words().fit(texts)
+
+
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [
+        ("The hotel was clean, and we would go again.", "english"),
+        ("O hotel estava limpo, e nós voltaríamos com os amigos. Não é caro.", "portuguese"),
+        ("El hotel estaba limpio, y volveríamos con los amigos. No es caro.", "spanish"),
+        ("酒店很干净，我们还会再来。", "none"),
+        ("invoice 2291 overdue", "english"),
+    ],
+)
+def test_the_language_picks_the_model(text, language):
+    assert guess_language([text]) == language
+    embedder = SmartPlusClassifier().make_panel([text]).views["embedding"][0]
+    assert ("multilingual" in embedder.model) == (language != "english")
 
 
 def test_importing_leaves_torch_alone():

@@ -161,7 +161,9 @@ def test_regions_by_hand(region, data):
         worth *= clusters.predict(Q)[:, None] == clusters.labels_
     if region == "decision":
         votes = np.column_stack([member.predict(Q) for member in smart.members_.values()])
-        worth = (votes[:, None] == smart.classes_[smart.record_.votes]).mean(axis=2)
+        alike = (votes[:, None] == smart.classes_[smart.record_.votes]).sum(axis=2)
+        lengths = [np.sqrt(4 + (rows.getnnz(axis=1) > 0) / 4) for rows in (Q, V)]
+        worth = (alike + worth / 4) / np.outer(*lengths)
     if region in ("knn", "decision"):
         worth *= np.argsort(np.argsort(-worth.round(6), kind="stable")) < 5
     earned = np.where(worth.any(axis=1, keepdims=True), worth @ smart.hits_, 1)

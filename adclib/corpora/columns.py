@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import mode
 from typing import Any, NoReturn, TypeAlias
 
 from adclib.corpora.corpus import CorpusError
@@ -127,11 +128,11 @@ def read_table(path: Path, *wanted: Column) -> Table:
     if not rows:
         raise CorpusError(f"{path} has a header but no documents.")
 
-    width = len(header) if has_header else max(map(len, rows))
+    width = len(header) if has_header else mode(len(row) for row in rows if not is_blank(row))
     for number, row in enumerate(rows, start=1):
         if len(row) > width and not is_blank(row[width:]):
             raise CorpusError(
-                f"Row {number} under the header of {path} has {len(row)} cells, not {width}: a "
+                f"Row {number} of the table in {path} has {len(row)} cells, not {width}: a "
                 f"text that holds the delimiter needs quotes ({as_text(row[0])[:40]!r}...)."
             )
     names = (

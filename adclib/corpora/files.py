@@ -5,6 +5,7 @@ import gzip
 import lzma
 import zipfile
 import zlib
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -62,8 +63,10 @@ def read_bytes(path: Path, member: str | None = None) -> bytes:
 def read_text(path: Path, member: str | None = None) -> str:
     """Decode UTF-8, UTF-16 with its byte-order mark, or Windows-1252."""
     data = read_bytes(path, member)
+    if data in (b"", BOM_UTF8, BOM_UTF16_LE, BOM_UTF16_BE):
+        return ""
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-    text = decoded.unicode_markup if data else ""
+    text = decoded.unicode_markup
     if text is None or "\0" in text or decoded.contains_replacement_characters:
         raise CorpusError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252.")
     return text

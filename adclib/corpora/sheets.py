@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import zipfile
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -58,7 +59,7 @@ def _delimited(path: Path) -> Sheet:
     text = files.read_text(path)
     sample = text if len(text) < SAMPLE_CHARACTERS else text[:SAMPLE_CHARACTERS].rsplit("\n", 1)[0]
     dialect = clevercsv.Detector().detect(sample, delimiters=DELIMITERS) if text.strip() else None
-    delimiter = (dialect and dialect.delimiter) or ("\0" if dialect and sample == text else ",")
+    delimiter = (dialect and dialect.delimiter) or ","
     # Tab-separated files are often written with no quoting: their quotes are then plain text.
     bare = dialect and delimiter == "\t" and dialect.quotechar != '"' and '"' in sample
     csv.field_size_limit(max(csv.field_size_limit(), files.MAX_BYTES))
@@ -66,17 +67,36 @@ def _delimited(path: Path) -> Sheet:
         io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8"),
         delimiter=delimiter,
         quoting=csv.QUOTE_NONE if bare else csv.QUOTE_MINIMAL,
-        skipinitialspace=bool(dialect)
-        and f'{delimiter} "' in sample
-        and f'{delimiter}"' not in sample,
+        skipinitialspace=f'{delimiter} "' in sample
+        and f'{delimiter}"' not in sample
+        and _spaced(sample, delimiter),
         strict=True,
     )
     try:
-        return Sheet(_within_limits(reader, path))
+        rows = _within_limits(reader, path)
     except csv.Error as error:
         raise CorpusError(
             f"{path} has a stray or unclosed quote at or before line {reader.line_num} ({error})."
         ) from None
+    return Sheet([[delimiter.join(row)] for row in rows] if _is_one_column(rows) else rows)
+
+
+def _spaced(sample: str, delimiter: str) -> bool:
+    """Whether the file was typed with a space after each delimiter, from its first line on."""
+    return f"{delimiter} " in sample.split("\n", 1)[0]
+
+
+def _is_one_column(rows: list[list[str]]) -> bool:
+    """Whether the delimiters are only the punctuation of a list of texts: followed by a space,
+    missing from some lines, and either uneven in number or under a one-word header.
+    """
+    filled = [row for row in rows[:1000] if any(row)]
+    spaced = [cell.startswith(" ") for row in filled for cell in row[1:]]
+    if 2 * sum(spaced) <= len(spaced) or min(map(len, filled)) > 1:
+        return False
+    one_word = len(filled[0]) == 1 and len(filled[0][0].split()) == 1
+    usual = max(Counter(len(row) for row in filled if len(row) > 1).values())
+    return one_word or usual < 0.8 * len(filled)
 
 
 def _workbook(path: Path) -> Sheet:
@@ -87,7 +107,7 @@ def _workbook(path: Path) -> Sheet:
             with zipfile.ZipFile(path) as archive:
                 files.check_size(path, sum(entry.file_size for entry in archive.infolist()))
         try:
-            book = CalamineWorkbook.from_path(path)
+            book = CalamineWorkbook.from_path(path, load_merged_cells=False)
             sheets = [s for name in book.sheet_names if (s := book.get_sheet_by_name(name)).height]
         except CalamineError as error:
             raise CorpusError(f"{path} could not be read as a workbook: {error}.") from error

@@ -19,6 +19,7 @@ from adclib.neighbors.cosine import CosineNeighbors, unit_rows
 
 REGIONS = ("knn", "kmeans", "potential", "decision")
 CELLS_PER_BLOCK = 2**22
+FAINT = 0.5  # features then add at most a quarter of one member's agreement
 
 
 class RegionFinder:
@@ -28,7 +29,7 @@ class RegionFinder:
         self, kind: str, X: Matrix, record: Record, seed: int, backend: str, n_jobs: int | None
     ) -> None:
         self.kind, self.classes = kind, record.classes
-        rows = self._profiles(record.votes) if kind == "decision" else X
+        rows = self._profiles(X, record.votes) if kind == "decision" else X
         self.index = CosineNeighbors(backend=backend, n_jobs=n_jobs).fit(rows)
         if kind == "kmeans":
             self.kmeans = KMeans(round(X.shape[0] ** 0.5), n_init=1, random_state=seed)
@@ -39,7 +40,7 @@ class RegionFinder:
         """Blocks of queries, each with its regions. Clusters and potentials have no use for k."""
         size = self.index.n_samples_fit_
         width = min(k, size) if self.kind in ("knn", "decision") else size
-        queries = self._profiles(votes) if self.kind == "decision" else X
+        queries = self._profiles(X, votes) if self.kind == "decision" else X
         for rows in gen_batches(X.shape[0], max(1, CELLS_PER_BLOCK // width)):
             similarities, indices = self.index.most_similar(queries[rows], width)
             if self.kind == "potential":  # exp(-distance²) between unit vectors
@@ -49,9 +50,12 @@ class RegionFinder:
                 similarities *= self.kmeans.labels_[indices] == own[:, None]
             yield rows, Region(similarities, indices)
 
-    def _profiles(self, votes: Array) -> Matrix:
-        """One-hot votes, whose cosine is the share of members that voted alike."""
+    def _profiles(self, X: Matrix, votes: Array) -> Matrix:
+        """One-hot votes, whose dot product counts the members that voted alike. Most documents
+        tie on that, so a faint copy of their features puts the most similar first.
+        """
         count, members = votes.shape
         columns = (votes + self.classes * np.arange(members)).ravel()
         parts = np.ones(votes.size), columns, members * np.arange(count + 1)
-        return sparse.csr_array(parts, shape=(count, members * self.classes))
+        one_hot = sparse.csr_array(parts, shape=(count, members * self.classes))
+        return sparse.hstack([one_hot, sparse.csr_array(unit_rows(X)) * FAINT], format="csr")

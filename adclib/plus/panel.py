@@ -35,24 +35,37 @@ class Panel:
     """Members, each on one of the views. A view with no terms is left out, with its members."""
 
     def __init__(
-        self, views: dict[str, Any], members: dict[str, tuple[str, Any]], k: int, backend: str
+        self,
+        views: dict[str, Any],
+        members: dict[str, tuple[str, Any]],
+        k: int,
+        backend: str,
+        seed: int,
     ) -> None:
-        self.views, self.members, self.k, self.backend = views, members, k, backend
+        self.views, self.members, self.k = views, members, k
+        self.backend, self.seed = backend, seed
 
-    def fit(self, texts: list[str], classes: Array, codes: Array, seed: int) -> Evidence:
-        """Fit on everything, and return each text's evidence from the folds that it is not in.
+    def prepare(self, texts: list[str], codes: Array) -> dict[str, Matrix]:
+        """Cut the inner folds and fit the views; return the texts in each view.
 
         Identical texts share a fold. Otherwise, where twins carry different labels, the members
         would score a text by its twin and the combiner would learn to contradict them.
         """
-        self.classes, labels, groups = classes, classes[codes], twin_groups(texts)
+        groups = twin_groups(texts)
         if groups.max() == 0:
             raise ValueError("Every document has the same text, so there is nothing to learn.")
-        self.splits = stratified_folds(codes, min(FOLDS, groups.max() + 1), seed, groups)
+        self.splits = stratified_folds(codes, min(FOLDS, groups.max() + 1), self.seed, groups)
+        self.usable = np.zeros(len(texts), dtype=bool)  # its members had seen its class
+        for train, held in self.splits:
+            self.usable[held] = np.isin(codes[held], codes[train]) & (np.ptp(codes[train]) > 0)
         X = self._fit_views(texts)
         self.members = {name: pair for name, pair in self.members.items() if pair[0] in X}
         self.space = next(view for view in ("embedding", *X) if view in X)
+        return X
 
+    def fit(self, texts: list[str], classes: Array, codes: Array) -> Evidence:
+        """Fit on everything, and return each text's evidence from the folds that it is not in."""
+        self.classes, labels, X = classes, classes[codes], self.prepare(texts, codes)
         scores = np.zeros((len(texts), len(classes), len(self.members)), dtype=np.float32)
         with progress("SMART+", len(self.members)) as bar:
             for number, (name, (view, member)) in enumerate(self.members.items()):
@@ -69,9 +82,7 @@ class Panel:
 
         k = min(self.k, *(len(train) for train, _ in self.splits))
         region = Region(np.zeros((len(texts), k)), np.zeros((len(texts), k), dtype=np.intp))
-        self.usable = np.zeros(len(texts), dtype=bool)  # its members had seen its class
         for train, held in self.splits:
-            self.usable[held] = np.isin(codes[held], codes[train]) & (np.ptp(codes[train]) > 0)
             index = CosineNeighbors(k, backend=self.backend).fit(X[self.space][train])
             region.similarities[held], found = index.most_similar(X[self.space][held])
             region.indices[held] = train[found]

@@ -16,6 +16,7 @@ from adclib.plus import views
 from adclib.plus.combiner import Combiner, hit_rates
 from adclib.plus.panel import TEXTS, Evidence, Panel
 from adclib.representations.embeddings import SentenceEmbedder
+from adclib.representations.language import guess_language
 from adclib.representations.models import MULTILINGUAL_MINILM
 from adclib.targets import check_members, encode_labels, seed_from
 
@@ -39,8 +40,8 @@ class SmartPlusClassifier(ClassifierMixin, BaseEstimator):
     model : "auto", str or None
         The embedding model. "auto" is intfloat/e5-small-v2 for English and a multilingual MiniLM
         otherwise. None leaves out the embedding members, and downloads nothing.
-    language : str or None
-        Picks the stop words and the "auto" model.
+    language : "auto", str or None
+        Picks the stop words and the "auto" model. "auto" tells it from the texts.
     extra_members : list of (name, estimator) or None
         Classifiers of raw texts, usually pipelines. Each is fitted six times.
     k : int
@@ -68,7 +69,7 @@ class SmartPlusClassifier(ClassifierMixin, BaseEstimator):
         self,
         model: str | None = "auto",
         *,
-        language: str | None = "english",
+        language: str | None = "auto",
         extra_members: list[tuple[str, Any]] | None = None,
         k: int = 20,
         precision: str = "auto",
@@ -90,27 +91,32 @@ class SmartPlusClassifier(ClassifierMixin, BaseEstimator):
 
     def fit_evidence(self, X: Iterable[str], y: Any) -> Evidence:
         """Fit, and return the out-of-fold evidence that the combiner learnt from."""
+        texts = check_texts(X)
+        self.classes_, codes = encode_labels(texts, y)
+        self.panel_ = self.make_panel(texts)
+        evidence = self.panel_.fit(texts, self.classes_, codes)
+        self.members_ = {name: member for name, (_, member) in self.panel_.members.items()}
+        self.hits_ = self.panel_.hits
+        rates = hit_rates(evidence.region, self.hits_)
+        self.combiner_ = Combiner().fit(evidence.scores, rates, codes, self.panel_.usable)
+        return evidence
+
+    def make_panel(self, texts: list[str]) -> Panel:
+        """The unfitted members and representations that these texts get."""
         check_count("k", self.k)
         check_backend(self.backend)
-        texts, seed = check_texts(X), seed_from(self.random_state)
-        self.classes_, codes = encode_labels(texts, y)
+        seed = seed_from(self.random_state)
         members = views.members(self.backend, seed)
         extra = check_members("extra_members", self.extra_members) if self.extra_members else []
         for name, member in extra:
             if name in members:
                 raise ValueError(f"The name {name!r} belongs to a built-in member; pick another.")
             members[name] = TEXTS, member
-        model = default_model(self.language) if self.model == "auto" else self.model
+        language = guess_language(texts) if self.language == "auto" else self.language
+        model = default_model(language) if self.model == "auto" else self.model
         embedder = SentenceEmbedder(model, precision=self.precision) if model else None
-
-        forms = views.views(len(texts), self.language, embedder, seed)
-        self.panel_ = Panel(forms, members, self.k, self.backend)
-        evidence = self.panel_.fit(texts, self.classes_, codes, seed)
-        self.members_ = {name: member for name, (_, member) in self.panel_.members.items()}
-        self.hits_ = self.panel_.hits
-        rates = hit_rates(evidence.region, self.hits_)
-        self.combiner_ = Combiner().fit(evidence.scores, rates, codes, self.panel_.usable)
-        return evidence
+        forms = views.views(len(texts), language, embedder, seed)
+        return Panel(forms, members, self.k, self.backend, seed)
 
     def predict(self, X: Iterable[str]) -> Array:
         """The most probable label of each text."""

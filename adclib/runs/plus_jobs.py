@@ -4,6 +4,7 @@ from time import process_time
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.ensemble import StackingClassifier
 from sklearn.pipeline import make_pipeline
@@ -30,10 +31,11 @@ def ladder(fold: Fold, estimator: SmartPlusClassifier, k: int, validation: float
 
     now, hits, names = plus.panel_.consult(list(queries)), plus.hits_, np.array(list(plus.members_))
     codes, (X, Q) = plus.classes_.searchsorted(y), fold.features
-    sparse, everyone = ~np.char.startswith(names, "embedding"), np.ones(len(names), dtype=bool)
+    lexical, everyone = ~np.char.startswith(names, "embedding"), np.ones(len(names), dtype=bool)
 
     def by_smart_rule(members: Array, rows: Array) -> Array:
-        region = Region(*CosineNeighbors(min(k, len(rows))).fit(X[rows]).most_similar(Q))
+        index = CosineNeighbors(min(k, len(rows)), backend=plus.backend).fit(X[rows])
+        region = Region(*index.most_similar(Q))
         votes, own = past.votes[rows][:, members], hits[rows][:, members]
         record = Record(codes[rows], own, votes, own, len(plus.classes_))
         return record.shares(now.votes[:, members], record.weights(region, "ps"), region)
@@ -42,15 +44,15 @@ def ladder(fold: Fold, estimator: SmartPlusClassifier, k: int, validation: float
     flat = Combiner().fit(past.scores, 0 * rates[0], codes, plus.panel_.usable)
     held = holdout(codes, validation, plus.random_state)[1]
     steps = {
-        "+ more representations": by_smart_rule(sparse, held),
-        "+ embeddings": by_smart_rule(everyone, held),
-        "+ hits of every document": by_smart_rule(everyone, np.arange(len(y))),
-        "+ scores, learnt weights": flat.probabilities(now.scores, 0 * rates[1], shifted=False),
-        "+ local competence": plus.combiner_.probabilities(now.scores, rates[1], shifted=False),
+        "with more representations": by_smart_rule(lexical, held),
+        "with embeddings": by_smart_rule(everyone, held),
+        "with hits of every document": by_smart_rule(everyone, np.arange(len(y))),
+        "with scores, learnt weights": flat.probabilities(now.scores, 0 * rates[1], shifted=False),
+        "with local competence": plus.combiner_.probabilities(now.scores, rates[1], shifted=False),
         "SMART+": shares,
     }
-    if sparse.all():
-        del steps["+ embeddings"]
+    if lexical.all():
+        del steps["with embeddings"]
     return seconds | {
         "steps": list(steps),
         "step_predictions": [plus.classes_[step.argmax(axis=1)] for step in steps.values()],
@@ -58,7 +60,6 @@ def ladder(fold: Fold, estimator: SmartPlusClassifier, k: int, validation: float
         "members": names,
         "votes": plus.classes_[now.votes],
         "weights": plus.combiner_.weights(rates[1], now.votes).mean(axis=0),
-        "shift": plus.combiner_.shift,
     }
 
 
@@ -68,8 +69,9 @@ def stacking(fold: Fold, estimator: SmartPlusClassifier) -> dict[str, Any]:
     It gives a class that is missing from an inner fold the lowest float as its score, which its
     final model cannot fit. So the classes that SMART+'s inner folds cannot cover are left out.
     """
-    panel = clone(estimator).fit(fold.texts[0], fold.y_train).panel_
-    X = panel.represent(np.concatenate(fold.texts))
+    texts, queries = map(list, fold.texts)
+    panel = estimator.make_panel(texts)
+    X, Q = panel.prepare(texts, fold.y_train), panel.represent(queries)
     y, kept = fold.y_train, np.isin(fold.y_train, fold.y_train[~panel.usable], invert=True)
     if len(set(y[kept])) < 2:
         return {"predictions": np.full(len(fold.test), np.bincount(y).argmax())}
@@ -77,7 +79,9 @@ def stacking(fold: Fold, estimator: SmartPlusClassifier) -> dict[str, Any]:
     splits = [tuple(place[part[kept[part]]] for part in split) for split in panel.splits]
 
     def on(view: str, member: Any) -> Any:
-        return make_pipeline(FunctionTransformer(lambda at: X[view][at[:, 0]]), clone(member))
+        """Rows are passed by number, test rows after the training ones."""
+        both = (sparse.vstack if sparse.issparse(X[view]) else np.vstack)([X[view], Q[view]])
+        return make_pipeline(FunctionTransformer(lambda at: both[at[:, 0]]), clone(member))
 
     members = [(name, on(*pair)) for name, pair in panel.members.items()]
     model = StackingClassifier(members, cv=[split for split in splits if len(split[1])])
