@@ -1,0 +1,6 @@
+"""`python -m adclib`."""
+
+from adclib.cli import main
+
+if __name__ == "__main__":
+    raise SystemExit(main())

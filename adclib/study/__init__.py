@@ -1,0 +1,1 @@
+"""What the chapters call: parameters, cached folds, tables and plots."""

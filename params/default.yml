@@ -1,0 +1,16 @@
+# The five-minute study. It shrinks the costly extras, and each chapter says where.
+dataset: rotten_tomatoes
+sample: 1000
+folds: 5
+pool: six
+forest_trees: [20, 40, 60]
+exhaustive_folds: 5
+leave_out_sample: 16
+resampled_splits: 5
+bert_model: sentence-transformers/all-MiniLM-L6-v2
+bert_epochs: 2
+bert_learning_rate: 0.0001
+bert_folds: 2
+mlp_folds: 1
+stacking_folds: 5
+precision: full  # 16-bit embeddings would make the tables depend on the processor

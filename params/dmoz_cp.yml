@@ -1,0 +1,6 @@
+# A corpus of the TD-BERT paper, with its models.
+dataset: dmoz_cp
+embedding_models:
+  - google-bert/bert-base-multilingual-cased
+  - distilbert/distilbert-base-multilingual-cased
+mlp_folds: 10

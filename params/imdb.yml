@@ -1,0 +1,2 @@
+dataset: imdb
+resampled_splits: 0  # each costs nearly as much as a fold

@@ -1,0 +1,4 @@
+dataset: medline
+resampled_splits: 0  # each costs nearly as much as a fold
+metalazy_folds: 1
+stacking_folds: 0

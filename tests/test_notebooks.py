@@ -1,0 +1,81 @@
+"""nbval compares the chapters' saved outputs. What depends on the processor gets a tolerance."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+import numpy as np
+import pandas as pd
+import pytest
+
+ROOT = Path(__file__).parents[1]
+EXPECTED = ROOT / "tests" / "expected"
+CHAPTERS = sorted(ROOT.glob("notebooks/0*.ipynb"))
+NOTEBOOKS = [*CHAPTERS, ROOT / "notebooks" / "solutions" / "solutions.ipynb"]
+# Per table: the tolerance, and a wider one for neural networks, whose training magnifies rounding.
+TOLERANCES = {
+    "06_methods": (0.01, 8),
+    "06_differences": (0.01, 10),
+    "07_accuracy_means": (0.01, 0.1),
+    "07_protocols": (0.01, 0.1),
+    "07_unigrams": (0.01, 0.1),
+    "07_smart": (1.5, 1.5),
+    "08_members": (0.5, 0.5),
+    "08_steps": (0.7, 0.7),
+    "08_reliability": (0.05, 0.05),
+    "09_macro_f1": (0.7, 8),
+}
+
+
+def nbval(*notebooks, figures):
+    command = [sys.executable, "-m", "pytest", "--nbval", "-q", "-p", "no:cacheprovider"]
+    # Without our conftest, the notebooks share this session's cache and write where we can look.
+    environment = os.environ | {"ADCLIB_FIGURES": str(figures)}
+    return subprocess.run(
+        [*command, "--noconftest", *notebooks], env=environment, capture_output=True, text=True
+    )
+
+
+@pytest.fixture(scope="module")
+def executed(tmp_path_factory):
+    figures = tmp_path_factory.mktemp("figures")
+    return nbval(*NOTEBOOKS, figures=figures), figures
+
+
+def test_outputs_match_those_saved(executed):
+    assert executed[0].returncode == 0, executed[0].stdout[-6000:]
+
+
+@pytest.mark.parametrize("name", TOLERANCES)
+def test_machine_dependent_tables_are_close(name, executed):
+    paths = next(executed[1].glob(f"*/{name}.csv")), EXPECTED / f"{name}.csv"
+    found, expected = (pd.read_csv(p, index_col=0).select_dtypes("number") for p in paths)
+    assert list(found.index) == list(expected.index) and list(found) == list(expected)
+    for (row, column), value in expected.stack().items():
+        tolerance = TOLERANCES[name][bool(re.search("BERT|MLP", f"{row} {column}"))]
+        np.testing.assert_allclose(
+            found.loc[row, column], value, atol=tolerance, err_msg=f"{row}, {column}"
+        )
+
+
+def test_nbval_fails_when_a_number_in_a_table_changes(tmp_path):
+    text = CHAPTERS[0].read_text(encoding="utf-8")
+    assert "<td>1000</td>" in text
+    (tmp_path / "changed.ipynb").write_text(text.replace("<td>1000</td>", "<td>1001</td>"), "utf-8")
+    assert "1 failed" in nbval(tmp_path / "changed.ipynb", figures=tmp_path).stdout
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_every_cell_was_run_and_is_short(path):
+    notebook = nbformat.read(path, as_version=4)
+    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    live = [cell for cell in cells if "skip-execution" not in cell.metadata.get("tags", [])]
+    assert [cell.execution_count for cell in live] == list(range(1, len(live) + 1))
+    assert (
+        cells[0].metadata.tags == ["parameters"] and notebook.metadata.kernelspec.name == "python3"
+    )
+    assert not any(o.get("name") == "stderr" for cell in live for o in cell.outputs)
+    assert max(len([line for line in c.source.split("\n") if line]) for c in cells[2:]) <= 15
