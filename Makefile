@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.installed
+
+.PHONY: study lab test test-slow notebooks
+
+study: $(READY)  # for other corpora: make study ON="stanford yelp"
+	$(BIN)/adclib study $(ON)
+
+lab: $(READY)
+	$(BIN)/adclib lab
+
+test: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest
+
+test-slow: $(READY)  # needs Chromium or Chrome on PATH
+	$(BIN)/pip install -c constraints.txt -e ".[browser]"
+	$(BIN)/pytest -m slow
+
+notebooks: $(READY)  # refresh the chapters' saved outputs and tests/expected
+	$(BIN)/python -m tests.refresh
+
+$(READY): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit("adclib needs Python 3.11 or later: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install -c constraints.txt -e ".[dev]"
+	touch $@

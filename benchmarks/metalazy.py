@@ -1,0 +1,43 @@
+"""MetaLazy's prediction against a plain fit per query, on an even sample of a test fold."""
+
+import argparse
+import warnings
+from typing import Any
+
+import numpy as np
+
+from adclib import MetaLazyClassifier
+from adclib.baselines.weak_learners import LEARNERS
+from benchmarks import plain
+from benchmarks.measure import first_fold, show, timed
+
+
+def compare(corpus: str, count: int) -> list[dict[str, Any]]:
+    fold = first_fold(corpus)
+    (X, queries), y = fold.features, fold.y_train
+
+    def one(learner: str) -> dict[str, Any]:
+        wanted = max(1, count // 5) if learner == "extra_trees" else count
+        some = queries[:: max(1, len(fold.test) // wanted)]
+        model = MetaLazyClassifier(learner=learner).fit(X, y)
+        settings = learner, model.learner_.setting, 200, "inverse"
+        slow, expected = timed(lambda: plain.metalazy(X, y, some, *settings))
+        fast, labels = timed(lambda: model.predict(some))
+        times = {"plain ms": 1000 * slow / len(labels), "adclib ms": 1000 * fast / len(labels)}
+        agree = f"{np.sum(labels == expected)} of {len(labels)}"
+        return {"corpus": corpus, "learner": learner, **times, "x": slow / fast, "same": agree}
+
+    return [one(learner) for learner in LEARNERS]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", nargs="*", default=["yelp", "reut90"])
+    parser.add_argument("--queries", type=int, default=40)
+    args = parser.parse_args()
+    with warnings.catch_warnings(action="ignore"):
+        show([row for corpus in args.corpora for row in compare(corpus, args.queries)])
+
+
+if __name__ == "__main__":
+    main()
