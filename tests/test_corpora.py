@@ -94,7 +94,7 @@ def test_every_form_gives_the_clean_corpus(name, saved):
     encoding=st.sampled_from(["utf-8", "utf-16", "cp1252"]),
 )
 def test_any_texts_survive_a_spreadsheets_csv(texts, delimiter, encoding, tmp_path_factory):
-    rows = [(text, f"c{number % 2}") for number, text in enumerate(texts)]
+    rows = [(text, f"c{number % 2}") for number, text in enumerate([*texts, "b"])]
     path = tmp_path_factory.mktemp("csv") / "corpus.csv"
     path.write_bytes(delimited([HEADER, *rows], encoding, delimiter=delimiter))
     assert rows_of(path) == rows
@@ -186,6 +186,8 @@ def test_svmlight_folds(tmp_path):
         ("c.csv", b'text,label\nfine,a\n"open,b\nlost,a\nlost,b\n', "quote"),
         ("c.csv", b"text,label\nfine,a\ngood, very good,b\nfine too,a\n", "needs quotes"),
         ("c.csv", b"text\nonly texts here\nand here\n", "label_column"),
+        ("c.csv", b"id,label\n1,a\n2,b\n3,a\n", "text_column"),
+        ("c.csv", b"text,label\n,a\n,b\n", "is blank"),
         ("c.csv.gz", gzip.compress(CLEAN)[:-20], "could not be read"),
         ("c.xlsx", CLEAN, "workbook"),
         ("c.parquet", CLEAN, "Parquet"),

@@ -23,6 +23,7 @@ LABEL_NAMES = (
     "label labels class classe category categoria rotulo rotulos",
     "sentiment sentimento polarity polaridade topic topico assunto target etiqueta classificacao",
 )
+LETTER = re.compile(r"[^\W\d_]")
 HEADER_WITHIN = 30  # rows
 
 
@@ -58,14 +59,17 @@ class Table:
         return [as_text(row[position]) for row in self.rows]
 
     def text_position(self, wanted: Column, label: int | None = None) -> int:
-        """The column asked for, or with a usual name, or with by far the longest cells."""
+        """The column asked for, or with a usual name, or with by far the most words."""
         named = self._named(wanted, TEXT_NAMES, "text", label)
         if named is not None:
             return named
-        sizes = {c: sum(map(len, self.column(c))) for c in range(len(self.names)) if c != label}
-        ranked = sorted(sizes, key=lambda c: -sizes[c])
+        others = (c for c in range(len(self.names)) if c != label)
+        sizes = {c: sum(len(t) for t in self.column(c) if LETTER.search(t)) for c in others}
+        ranked = sorted((c for c in sizes if sizes[c]), key=lambda c: -sizes[c])
         if not ranked or (len(ranked) > 1 and sizes[ranked[0]] < 1.5 * sizes[ranked[1]]):
             self._ask("text")
+        if len(sizes) > 1:
+            self.notes.append(f"Took the texts from the column {self.names[ranked[0]]!r}.")
         return ranked[0]
 
     def positions(self, text_column: Column, label_column: Column) -> tuple[int, int]:

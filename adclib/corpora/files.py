@@ -68,7 +68,9 @@ def read_text(path: Path, member: str | None = None) -> str:
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
     text = decoded.unicode_markup
     if text is None or "\0" in text or decoded.contains_replacement_characters:
-        raise CorpusError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252.")
+        raise CorpusError(
+            f"{path} is not text: it has NUL bytes, or is not UTF-8, UTF-16 or Windows-1252."
+        )
     return text
 
 

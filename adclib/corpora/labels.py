@@ -12,7 +12,7 @@ from adclib.corpora.corpus import Corpus, CorpusError
 
 def tidy(label: str) -> str:
     """Without surrounding spaces, and "1.0" as "1"."""
-    label = unicodedata.normalize("NFC", label).strip()
+    label = unicodedata.normalize("NFKC", label).strip()
     return re.sub(r"^(-?\d+)(\.0+|,00?)$", r"\1", label)
 
 
@@ -33,6 +33,8 @@ def labelled_corpus(
     kept = [row for row, label in enumerate(labels) if label in names]
     if not kept:
         raise CorpusError(f"{name} has no labelled documents.")
+    if not any(texts[row].strip() for row in kept):
+        raise CorpusError(f"Every text of {name} is blank.")
     if len(kept) < len(labels):
         notes.append(f"Left out {len(labels) - len(kept):,} row(s) without a label.")
     return Corpus(

@@ -107,8 +107,12 @@ def _workbook(path: Path) -> Sheet:
             with zipfile.ZipFile(path) as archive:
                 files.check_size(path, sum(entry.file_size for entry in archive.infolist()))
         try:
-            book = CalamineWorkbook.from_path(path, load_merged_cells=False)
-            sheets = [s for name in book.sheet_names if (s := book.get_sheet_by_name(name)).height]
+            book = CalamineWorkbook.from_path(path)
+            sheets = [
+                s
+                for name in book.sheet_names
+                if (s := book.get_sheet_by_name(name, load_merged_cells=False)).height
+            ]
         except CalamineError as error:
             raise CorpusError(f"{path} could not be read as a workbook: {error}.") from error
     if not sheets:

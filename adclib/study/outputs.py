@@ -43,7 +43,8 @@ class Writer:
         """Write NAME.csv, with the run's provenance in its last columns, and latex/NAME.tex."""
         flat = table.reset_index(drop=table.index.names == [None])
         flat.columns = [" ".join(map(str, c)).strip() if isinstance(c, tuple) else c for c in flat]
-        stamped = flat.join(pd.DataFrame(self.provenance, index=flat.index), lsuffix="_")
+        renamed = flat.rename(columns={name: f"{name}_" for name in self.provenance})
+        stamped = renamed.assign(**self.provenance)
         cells = stamped.astype(object).where(stamped.notna(), None).to_numpy().tolist()
         with replacing(self._path(f"{name}.csv")) as draft:
             write_csv(draft, [list(stamped.columns), *cells])

@@ -57,7 +57,9 @@ def verdict(tests: pd.DataFrame, method: str, other: str) -> str:
     row = tests.loc[(method, other)]
     difference, p = row["difference"], row["corrected p"]
     side = f"{abs(difference):.2f} points of macro-F1 {'above' if difference > 0 else 'below'}"
-    claim = f"{method} is {side if difference else 'level with'} {other}"
+    claim = f"{method} is {side} {other}"
+    if not difference:
+        return f"{method} is level with {other}."
     if pd.isna(p):
         return f"{claim}; one fold is too few for a test."
     shown = "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
