@@ -84,13 +84,14 @@ class Outputs(Writer):
             f"seed{p.seed}": p.seed != 0,
             p.language: p.language != self.guessed_language,
             "twins-cross": not p.twins_together,
-            hashlib.sha256(repr(_settings(p)).encode()).hexdigest()[:6]: self._customised,
         }
         name = re.sub(r"[^\w.-]+", "_", self.corpus.name).strip(".") or "corpus"
         folder = p.root / "-".join([name, *(mark for mark, applies in marks.items() if applies)])
-        checksum = self.provenance["corpus_checksum"]
-        if (folder / "run.json").exists() and read_run(folder)["corpus_checksum"] != checksum:
-            folder = folder.with_name(f"{folder.name}-copy{checksum[:6]}")
+        own = _settings(p) | {"corpus_checksum": self.provenance["corpus_checksum"]}
+        held = read_run(folder) if (folder / "run.json").exists() else {}
+        if self._customised or any(held.get(key, value) != value for key, value in own.items()):
+            digest = hashlib.sha256(repr(own).encode()).hexdigest()
+            return folder.with_name(f"{folder.name}-{digest[:6]}")
         return folder
 
     @property
