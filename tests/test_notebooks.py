@@ -19,8 +19,8 @@ NOTEBOOKS = [*CHAPTERS, ROOT / "notebooks" / "solutions" / "solutions.ipynb"]
 TOLERANCES = {
     "06_methods": (0.01, 8),
     "06_differences": (0.01, 10),
-    "07_accuracy_means": (0.01, 0.1),
-    "07_protocols": (0.01, 0.1),
+    "07_accuracy_means": (0.03, 0.1),  # the paper's kNN settles its many ties by processor
+    "07_protocols": (0.03, 0.1),
     "07_unigrams": (0.01, 0.1),
     "07_smart": (1.5, 1.5),
     "08_members": (0.5, 0.5),

@@ -4,10 +4,11 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.neighbors import NearestNeighbors
+from sklearn.metrics import pairwise_distances_chunked
 
 from adclib.common import Array, Matrix
 from adclib.neighbors.cosine import CosineNeighbors
+from adclib.neighbors.cpu import top
 from adclib.splits import shuffled
 
 
@@ -36,19 +37,26 @@ class Knn(ClassifierMixin, BaseEstimator):
     def fit(self, X: Matrix, y: Array) -> Self:
         X, y = shuffled(X, y, 0)
         self.classes_, self.codes_ = np.unique(y, return_inverse=True)
-        k = min(self.n_neighbors, len(y))
+        self.k_ = min(self.n_neighbors, len(y))
         if self.metric == "cosine":
-            self.index_ = CosineNeighbors(k, backend=self.backend).fit(X)
+            self.index_ = CosineNeighbors(self.k_, backend=self.backend).fit(X)
         else:
-            self.index_ = NearestNeighbors(n_neighbors=k, algorithm="brute").fit(X)
+            self.rows_ = X
         return self
 
     def neighbors(self, X: Matrix) -> tuple[Array, Array]:
-        """Distances and indices, with rounding noise kept out of their order."""
-        distances, indices = self.index_.kneighbors(X)
-        distances = distances.round(6)
-        order = np.lexsort((indices, distances))
-        return np.take_along_axis(distances, order, 1), np.take_along_axis(indices, order, 1)
+        """Distances and indices. Sparse rows tie in droves, and scikit-learn's own search would
+        settle those ties differently on each kind of processor.
+        """
+        if self.metric == "cosine":
+            distances, indices = self.index_.kneighbors(X)
+        else:
+            blocks = pairwise_distances_chunked(
+                X, self.rows_, reduce_func=lambda d, _: top(-d, self.k_), working_memory=64
+            )
+            negated, indices = map(np.vstack, zip(*blocks, strict=True))
+            distances = -negated
+        return distances.round(6), indices
 
     def shares(self, distances: Array, indices: Array, weights: str) -> Array:
         """Each class's share of the vote. Weighted by distance, an exact match takes it all."""

@@ -21,6 +21,19 @@ def ranking_keys(similarities: Array, indices: Array, size: int) -> Array:
     return keys
 
 
+def top(similarities: Array, k: int) -> tuple[Array, Array]:
+    """Each row's k largest values and their columns, best first."""
+    size = similarities.shape[1]
+    positions, step = np.arange(size, dtype=np.float64), max(1, CELLS_PER_BLOCK // size)
+    indices = np.empty((len(similarities), k), dtype=np.intp)
+    for start in range(0, len(similarities), step):
+        # A key holds its own index, which spares the far slower argpartition.
+        keys = ranking_keys(similarities[start : start + step], positions, size)
+        keys.partition(k - 1, axis=1)
+        indices[start : start + step] = np.sort(keys[:, :k], axis=1).astype(np.int64) % size
+    return np.take_along_axis(similarities, indices, axis=1), indices
+
+
 def transposed(rows: Matrix) -> Matrix:
     """The right-hand side of a fast product: for sparse rows, an inverted index."""
     return rows.T.tocsr() if sparse.issparse(rows) else rows.T
@@ -47,12 +60,4 @@ class CpuIndex:
 
     def _search_block(self, queries: Matrix, k: int) -> tuple[Array, Array]:
         similarities = safe_sparse_dot(queries, self.columns, dense_output=True)
-        size = similarities.shape[1]
-        positions, step = np.arange(size, dtype=np.float64), max(1, CELLS_PER_BLOCK // size)
-        indices = np.empty((len(similarities), k), dtype=np.intp)
-        for start in range(0, len(similarities), step):
-            # A key holds its own index, which spares the far slower argpartition.
-            keys = ranking_keys(similarities[start : start + step], positions, size)
-            keys.partition(k - 1, axis=1)
-            indices[start : start + step] = np.sort(keys[:, :k], axis=1).astype(np.int64) % size
-        return np.take_along_axis(similarities, indices, axis=1), indices
+        return top(similarities, k)

@@ -5,7 +5,7 @@ import json
 import re
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 
@@ -20,9 +20,6 @@ MACHINERY = {"chapters", "out", "backend", "n_jobs", "scheduler"}
 READING = {"text_column", "label_column"}  # the corpus's checksum stands for these
 
 
-Saved = TypeVar("Saved")
-
-
 class Writer:
     """Tables and figures, each stamped with `provenance`."""
 
@@ -31,12 +28,11 @@ class Writer:
     def _path(self, name: str) -> Path:
         raise NotImplementedError
 
-    def save(self, name: str, result: Saved) -> Saved:
-        """Write a table, or the figure of some axes; return it to be shown."""
-        if isinstance(result, pd.DataFrame):
-            self.table(name, result)
-        else:
-            self.figure(name, result.figure)  # type: ignore[attr-defined]
+    def save(self, name: str, result: Any) -> Any:
+        """Write a table and return it to be shown, or write the figure of some axes."""
+        if not isinstance(result, pd.DataFrame):
+            return self.figure(name, result.figure)
+        self.table(name, result)
         return result
 
     def table(self, name: str, table: pd.DataFrame) -> None:
