@@ -64,7 +64,9 @@ def test_machine_dependent_tables_are_close(name, executed):
 def test_nbval_fails_when_a_number_in_a_table_changes(tmp_path):
     text = CHAPTERS[0].read_text(encoding="utf-8")
     assert "<td>1000</td>" in text
-    (tmp_path / "changed.ipynb").write_text(text.replace("<td>1000</td>", "<td>1001</td>"), "utf-8")
+    (tmp_path / "changed.ipynb").write_text(
+        text.replace("<td>1000</td>", "<td>1001</td>", 1), "utf-8"
+    )
     assert "1 failed" in nbval(tmp_path / "changed.ipynb", figures=tmp_path).stdout
 
 
