@@ -2,6 +2,8 @@ import os
 import subprocess
 import sys
 import threading
+import time
+import warnings
 
 import numpy as np
 import pytest
@@ -30,6 +32,13 @@ def counted(fold, size, fail_on=None):
     return {"values": np.full(size, fold.number)}
 
 
+def hoarding(fold):
+    if fold.number > 2:
+        calls.append(np.ones(45_000_000))  # stays in the worker, as a loaded model does
+        time.sleep(1.1)  # joblib looks at a worker's memory once a second
+    return {"worker": os.getpid()}
+
+
 @pytest.fixture
 def study(tmp_path, empty_cache):
     path = str(write_corpus(tmp_path / "topics.csv", topics(200, 3, signal=0.15)))
@@ -44,6 +53,13 @@ def test_evaluate_is_cross_val_predict(reviews):
     assert results.predictions.sort_values("document")["prediction"].tolist() == expected.tolist()
     scores = [f1_score(reviews.labels[test], expected[test], average="macro") for _, test in splits]
     np.testing.assert_allclose(results.scores["macro_f1"], scores)
+
+
+def test_a_worker_that_grew_is_replaced_without_a_warning():
+    folds = make_folds(topics(40, 2), 7)
+    with warnings.catch_warnings(record=True, action="always") as shown:
+        (done,) = jobs.run([jobs.Job(hoarding)], folds, "", cached=False, n_jobs=2)
+    assert len({int(arrays["worker"]) for arrays in done}) > 2 and not shown
 
 
 def test_twins_cross_folds_only_when_asked():

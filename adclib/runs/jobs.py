@@ -1,6 +1,7 @@
 """Sending jobs to folds: on local processes or a Dask cluster, with or without the cache."""
 
 import hashlib
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -114,7 +115,11 @@ def connect(scheduler: str) -> Any:
 def _pool(workers: int, scheduler: str | None) -> Iterator[Parallel]:
     options: dict[str, Any] = {"return_as": "generator_unordered", "batch_size": 1}
     if scheduler is None:
-        yield Parallel(workers, max_nbytes=None, **options)
+        with warnings.catch_warnings():
+            # Between jobs, joblib replaces a worker that has grown by 300 MB, as one does that
+            # loads a model. No job is lost, but it warns of a leak.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
+            yield Parallel(workers, max_nbytes=None, **options)
         return
     with connect(scheduler) as client, parallel_config("dask", client=client):
         yield Parallel(-1, pre_dispatch="all", **options)
