@@ -17,6 +17,13 @@ RATES = {"constant": CONSTANT, "adaptive": CONSTANT, "optimal": OPTIMAL, "invsca
 LANES = 8
 
 
+def in_lanes(X: Matrix, y: Array) -> tuple[tuple[Array, Array, Array], int, int]:
+    """X's CSR arrays in the loops' types, the count of classes, and that count in whole lanes."""
+    rows = X.data.astype(np.float32), X.indices.astype(np.uint32), X.indptr.astype(np.int64)
+    count = y.max() + 1
+    return rows, count, -(-count // LANES) * LANES
+
+
 def fit_all_classes(
     X: Matrix,
     y: Array,
@@ -32,14 +39,12 @@ def fit_all_classes(
 
     Each class stops, or lowers its adaptive rate, once its own mean loss has stalled.
     """
-    count = y.max() + 1
-    width = -(-count // LANES) * LANES
+    rows, count, width = in_lanes(X, y)
     weights = np.zeros((X.shape[1], width), dtype=np.float32)
     paid = np.zeros_like(weights) if penalty == "l1" else weights[:0]
     intercepts, owed, stalls = np.zeros((3, width))
     best, rates = np.full(width, np.inf), np.where(np.arange(width) < count, eta0, 0.0)
     final = np.empty((X.shape[1], count), dtype=np.float32)
-    rows = X.data.astype(np.float32), X.indices.astype(np.uint32), X.indptr.astype(np.int64)
 
     for epoch in range(max_iter):
         order = rng.permutation(len(y)) if rng else np.arange(len(y))

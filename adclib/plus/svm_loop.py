@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 from adclib.common import Array, Matrix
-from adclib.members.sgd_loop import LANES
+from adclib.members.sgd_loop import in_lanes
 
 
 def fit_svms(
@@ -23,8 +23,7 @@ def fit_svms(
 
     Returns weights (features, classes), which apply to X itself, and intercepts.
     """
-    count = y.max() + 1
-    width = -(-count // LANES) * LANES
+    rows, count, width = in_lanes(X, y)
     weights = np.zeros((X.shape[1], width), dtype=np.float32)
     squares = np.zeros((0, width), dtype=np.float32)
     if scales is None:
@@ -34,7 +33,6 @@ def fit_svms(
         norms = X.power(2) @ squares[:, :count]
     curvature = np.ascontiguousarray(norms + 1 + 0.5 / C, dtype=np.float32)
     duals, intercepts = np.zeros((len(y), count), dtype=np.float32), np.zeros(count)
-    rows = X.data.astype(np.float32), X.indices.astype(np.uint32), X.indptr.astype(np.int64)
     rng = np.random.RandomState(seed)
     for _ in range(epochs):
         state = weights, intercepts, duals, np.ascontiguousarray(squares), curvature
@@ -61,7 +59,7 @@ def _epoch(
     width, worst = weights.shape[1], 0.0
     dots, moves = np.zeros(width, np.float32), np.zeros(width, np.float32)
     for row in order:
-        dots[:] = 0
+        dots[:] = 0  # as in sgd_loop: numba's cache would miss edits to a helper in another file
         for cell in range(indptr[row], indptr[row + 1]):
             term, value = indices[cell], data[cell]
             for c in range(width):
