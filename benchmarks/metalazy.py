@@ -5,6 +5,7 @@ import warnings
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from adclib import MetaLazyClassifier
 from adclib.baselines.weak_learners import LEARNERS
@@ -21,11 +22,16 @@ def compare(corpus: str, count: int) -> list[dict[str, Any]]:
         some = queries[:: max(1, len(fold.test) // wanted)]
         model = MetaLazyClassifier(learner=learner).fit(X, y)
         settings = learner, model.learner_.setting, 200, "inverse"
-        slow, expected = timed(lambda: plain.metalazy(X, y, some, *settings))
+        model.predict(some[:2])  # loads the compiled loops
+        threaded, expected = timed(lambda: plain.metalazy(X, y, some, *settings))
+        with threadpool_limits(1):  # fits this small are often quicker without threads
+            single = timed(lambda: plain.metalazy(X, y, some, *settings))[0]
         fast, labels = timed(lambda: model.predict(some))
-        times = {"plain ms": 1000 * slow / len(labels), "adclib ms": 1000 * fast / len(labels)}
+        seconds = {"plain ms": threaded, "plain ms, 1 thread": single, "adclib ms": fast}
+        times = {name: 1000 * spent / len(labels) for name, spent in seconds.items()}
         agree = f"{np.sum(labels == expected)} of {len(labels)}"
-        return {"corpus": corpus, "learner": learner, **times, "x": slow / fast, "same": agree}
+        ratio = min(threaded, single) / fast
+        return {"corpus": corpus, "learner": learner, **times, "x": ratio, "same": agree}
 
     return [one(learner) for learner in LEARNERS]
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from scipy import sparse
+from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
 from transformers import AutoModel
@@ -30,14 +31,39 @@ def rows():
 
 
 @pytest.mark.parametrize("weighting", metalazy.WEIGHTINGS)
-@pytest.mark.parametrize("learner", weak_learners.LEARNERS)
-def test_metalazy_matches_a_plain_loop(learner, weighting, rows, monkeypatch):
-    monkeypatch.setitem(weak_learners.LEARNERS, "extra_trees", [8])
+@pytest.mark.parametrize("learner", ["logistic", "naive_bayes"])
+def test_metalazy_matches_a_plain_loop(learner, weighting, rows):
     X, y, Q = rows
     ours = MetaLazyClassifier(30, learner=learner, weighting=weighting).fit(X, y)
     expected = plain.metalazy(X, y, Q, learner, ours.learner_.setting, 30, weighting)
-    # Rounding in a weight can turn a tree's tied split the other way.
-    assert np.sum(ours.predict(Q) != expected) <= (2 if learner == "extra_trees" else 0)
+    assert ours.predict(Q).tolist() == expected.tolist()
+
+
+def test_metalazys_trees_match_a_plain_loop_unless_their_vote_is_close(rows):
+    X, y, Q = rows
+    ours = MetaLazyClassifier(30, learner="extra_trees").fit(X, y)
+    expected = plain.metalazy(X, y, Q, "extra_trees", ours.learner_.setting, 30, "inverse")
+    second, first = np.sort(ours.predict_proba(Q))[:, -2:].T
+    clear = first - second > 0.25
+    assert clear.sum() >= 20 and (ours.predict(Q) == expected)[clear].all()
+
+
+@pytest.mark.parametrize("density", [0.15, 1])
+@pytest.mark.parametrize("empty", [0, 100])
+def test_the_querys_branches_vote_like_whole_extra_trees(density, empty):
+    rng = np.random.RandomState(0)
+    X = (rng.rand(70, 16) - 0.3) * (rng.rand(70, 16) < density)
+    y = (X[:60, 0] > 0.1) + (X[:60, 1] < 0).astype(int)
+    X[1], y[:2] = X[0], [0, 1]  # twins that no split can part
+    X, weights = canonical(sparse.csr_array(np.pad(X, ((0, 0), (0, empty))))), rng.rand(60) + y
+    forest = ExtraTreesClassifier(
+        2000, max_features="log2", class_weight="balanced", random_state=0
+    )
+    queries = X[[0, *range(60, 70)]]
+    expected = forest.fit(X[:60], y, weights).predict_proba(queries)
+    learner = weak_learners.WeakLearner("extra_trees", 2000, 0)
+    ours = [learner.shares(X[:60], y, weights, queries[[row]])[0] for row in range(11)]
+    np.testing.assert_allclose(ours, expected, atol=0.05)  # three standard errors
 
 
 def test_rows_sorted_by_class_do_not_bias_tied_neighbours():
@@ -60,9 +86,10 @@ def test_the_quick_learners_give_scikit_learns_probabilities(name, data):
     np.testing.assert_allclose(ours, model.fit(X, y, weights).predict_proba(Q), atol=2e-3)
 
 
-def test_a_label_depends_on_neither_batch_nor_workers(rows):
+@pytest.mark.parametrize("learner", ["logistic", "extra_trees"])
+def test_a_label_depends_on_neither_batch_nor_workers(learner, rows):
     X, y, Q = rows
-    model = MetaLazyClassifier(30, learner="logistic").fit(X, y)
+    model = MetaLazyClassifier(30, learner=learner).fit(X, y)
     together = model.predict_proba(Q)
     np.testing.assert_array_equal(model.predict_proba(Q[[7, 3]]), together[[7, 3]])
     np.testing.assert_array_equal(model.set_params(n_jobs=2).predict_proba(Q), together)
@@ -75,6 +102,14 @@ def test_pairs_by_hand():
     query = sparse.csr_array([[100.0, *[1] * 60]])
     assert [len(metalazy.draw_pairs(query, n, 0)) for n in (0, 1, 3)] == [0, 1, 3]
     assert (metalazy.draw_pairs(query, 10, 0) == 0).any(axis=1).mean() > 0.6
+
+
+def test_a_pair_is_drawn_in_proportion_to_its_weights():
+    query = sparse.csr_array([[1.0, 2, 7]])
+    drawn = [metalazy.draw_pairs(query, 1, seed)[0].tolist() for seed in range(3000)]
+    shares = [drawn.count(pair) / 3000 for pair in ([0, 1], [0, 2], [1, 2])]
+    by_hand = [0.1 * 2 / 9 + 0.2 / 8, 0.1 * 7 / 9 + 0.7 / 3, 0.2 * 7 / 8 + 0.7 * 2 / 3]
+    np.testing.assert_allclose(shares, by_hand, atol=0.025)
 
 
 def test_a_duplicate_weighs_most_and_agreeing_neighbours_need_no_fit(monkeypatch):

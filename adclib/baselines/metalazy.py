@@ -41,10 +41,10 @@ def draw_pairs(query: Matrix, count: int, seed: int) -> Array:
     if len(terms) < 2 or not count:
         return np.empty((0, 2), dtype=int)
     digest = hashlib.blake2b(terms.astype("<i8").tobytes(), digest_size=4).digest()
-    rng = np.random.RandomState([seed, int.from_bytes(digest)])
-    chances = weights / weights.sum()
-    pairs = [np.sort(rng.choice(terms, 2, replace=False, p=chances)) for _ in range(count)]
-    return np.unique(pairs, axis=0)
+    rng = np.random.default_rng([seed, int.from_bytes(digest)])
+    # The first two of a race with exponential times are a weighted draw without replacement.
+    first = (rng.exponential(size=(count, len(terms))) / weights).argpartition(1)[:, :2]
+    return np.array(sorted({tuple(sorted(pair)) for pair in terms[first].tolist()}))
 
 
 def with_pairs(rows: Matrix, pairs: Array) -> Matrix:
@@ -52,8 +52,12 @@ def with_pairs(rows: Matrix, pairs: Array) -> Matrix:
     if not len(pairs):
         return rows
     first, second = np.hsplit(rows[:, pairs.T.ravel()].toarray(), 2)
-    together = np.where((first != 0) & (second != 0), (first + second) / 2, 0)
-    return sparse.hstack([rows, sparse.csr_array(together)], format="csr")
+    row, pair = np.nonzero((first != 0) & (second != 0))
+    ends = rows.indptr[row + 1]  # inserting into CSR's arrays takes a third of hstack's time
+    data = np.insert(rows.data, ends, (first + second)[row, pair] / 2)
+    indices = np.insert(rows.indices, ends, rows.shape[1] + pair)
+    indptr = rows.indptr + row.searchsorted(np.arange(len(rows.indptr)))
+    return sparse.csr_array((data, indices, indptr), (rows.shape[0], rows.shape[1] + len(pairs)))
 
 
 class MetaLazyClassifier(ClassifierMixin, BaseEstimator):
@@ -182,6 +186,6 @@ def _classify(
                 continue
             query = queries[number : number + 1]
             drawn = draw_pairs(query, pairs, learner.seed)
-            local = with_pairs(sparse.vstack([rows[near], query], format="csr"), drawn)
-            shares[number, present] = learner.shares(local[:-1], labels, weights, local[-1:])[0]
+            local, query = with_pairs(rows[near], drawn), with_pairs(query, drawn)
+            shares[number, present] = learner.shares(local, labels, weights, query)[0]
     return shares

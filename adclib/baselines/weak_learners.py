@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import linalg, optimize, sparse, special
+from scipy import linalg, optimize, special
 from sklearn import config_context
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.utils.extmath import safe_sparse_dot
 
+from adclib.baselines.tree_paths import forest_shares
 from adclib.common import Array, Matrix, thread_pools
 from adclib.matrices import canonical, has_negatives
 from adclib.metrics import macro_f1
@@ -46,23 +47,30 @@ class WeakLearner:
             return _logistic(X, y, weights, queries, self.setting)
         if self.name == "naive_bayes":
             return _naive_bayes(X, y, weights, queries, self.setting)
-        # Trees draw among all the columns, so dropping the empty ones would change the answer.
+        if queries.shape[0] == 1:
+            return forest_shares(X, y, _balanced(y, weights), queries, self.setting, self.seed)[
+                None
+            ]
         trees = ExtraTreesClassifier(
             self.setting, max_features="log2", class_weight="balanced", random_state=self.seed
         )
         return trees.fit(canonical(X), y, sample_weight=weights).predict_proba(canonical(queries))
 
 
+def _balanced(y: Array, weights: Array) -> Array:
+    """The weights under `class_weight="balanced"`: every class gets the same total."""
+    totals = np.bincount(y, weights)
+    return weights * totals.mean() / totals[y]
+
+
 def _naive_bayes(X: Matrix, y: Array, weights: Array, queries: Matrix, alpha: float) -> Array:
-    """`MultinomialNB`, with the unused columns counted only in the smoothing."""
+    """`MultinomialNB`. A column that no query uses counts only in the classes' totals."""
     if has_negatives(X):
         raise ValueError("Negative values in data: the naive_bayes learner needs counts.")
-    used = np.unique(np.r_[0, X.indices])
-    membership = sparse.csr_array((weights, (y, np.arange(len(y)))))
-    counts = safe_sparse_dot(membership, X[:, used], dense_output=True)
-    totals = np.log(counts.sum(axis=1) + alpha * X.shape[1])
-    scores = queries[:, used] @ np.log1p(counts / alpha).T
-    scores += np.outer(queries.sum(axis=1), np.log(alpha) - totals) + np.log(membership.sum(axis=1))
+    membership = np.eye(y.max() + 1)[y] * weights[:, None]
+    used, totals = np.unique(queries.indices), X @ np.ones(X.shape[1]) @ membership
+    likelihoods = np.log((X[:, used].T @ membership + alpha) / (totals + alpha * X.shape[1]))
+    scores = queries[:, used] @ likelihoods + np.log(membership.sum(axis=0))
     return special.softmax(scores, axis=1)
 
 
@@ -76,9 +84,8 @@ def _logistic(X: Matrix, y: Array, weights: Array, queries: Matrix, C: float) ->
     gram = safe_sparse_dot(X, columns, dense_output=True)
     gram[np.diag_indices_from(gram)] += 1e-8 * max(gram.max(), 1)  # twins make it singular
     root = linalg.cholesky(gram, lower=True, check_finite=False)
-    weights = weights * weights.sum() / (classes * np.bincount(y, weights)[y])
     # scikit-learn fits two classes with one vector, which halves the penalty's effect here.
-    weights, targets = weights * (C / 2 if classes == 2 else C), np.eye(classes)[y]
+    weights, targets = _balanced(y, weights) * (C / 2 if classes == 2 else C), np.eye(classes)[y]
     design = np.column_stack([root, np.ones(len(y))])
 
     def objective(flat: Array) -> tuple[float, Array]:
