@@ -1,2 +1,5 @@
 dataset: webkb
 resampled_splits: 0  # each costs nearly as much as a fold
+# MetaLazy as its authors found best on this corpus.
+metalazy_learner: extra_trees
+metalazy_k: 350
