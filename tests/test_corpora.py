@@ -65,6 +65,7 @@ FORMS = {
     "blank rows.csv": delimited([(), HEADER, *ROWS[:2], (), ("", ""), *ROWS[2:], (" ", "")]),
     "title.csv": delimited([("Reviews",), ("Exported", "today"), (), HEADER, *ROWS]),
     "padded title.csv": delimited([("Reviews", ""), HEADER, *ROWS], delimiter=";"),
+    "total.csv": delimited([HEADER, *ROWS, ("Total:", 6)]),
     "header case.csv": delimited([(" Text ", "LABEL"), *ROWS]),
     "portuguese.csv": delimited([("Rótulo", "Texto"), *(row[::-1] for row in ROWS)]),
     "other names.csv": delimited([("opinion", "mood"), *ROWS]),
@@ -98,6 +99,11 @@ def test_any_texts_survive_a_spreadsheets_csv(texts, delimiter, encoding, tmp_pa
     path = tmp_path_factory.mktemp("csv") / "corpus.csv"
     path.write_bytes(delimited([HEADER, *rows], encoding, delimiter=delimiter))
     assert rows_of(path) == rows
+
+
+def test_a_last_text_that_reads_total_is_a_document(saved):
+    rows = [*ROWS, ("Total", "bom")]
+    assert rows_of(saved(delimited([HEADER, *rows]))) == rows
 
 
 def test_excel(tmp_path):

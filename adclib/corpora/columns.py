@@ -23,6 +23,7 @@ LABEL_NAMES = (
     "label labels class classe category categoria rotulo rotulos",
     "sentiment sentimento polarity polaridade topic topico assunto target etiqueta classificacao",
 )
+TOTAL_NAMES = ("total", "totals", "totais", "grandtotal", "totalgeral")
 LETTER = re.compile(r"[^\W\d_]")
 HEADER_WITHIN = 30  # rows
 
@@ -88,6 +89,14 @@ class Table:
             label = others[0]
             self.notes.append(f"Took the labels from the column {self.names[label]!r}.")
         return text, label
+
+    def drop_total(self, label: int) -> None:
+        """Leave out a spreadsheet's closing total row, whose label is no other row's."""
+        first = next(_plain(cell) for cell in self.rows[-1] if as_text(cell).strip())
+        *above, last = (cell.strip().casefold() for cell in self.column(label))
+        if first in TOTAL_NAMES and last not in above:
+            self.rows.pop()
+            self.notes.append("Passed over the total row under the table.")
 
     def _named(
         self, wanted: Column, usual: Iterable[str], role: str, taken: int | None

@@ -44,6 +44,7 @@ def read_corpus(path: Path, text_column: Column = None, label_column: Column = N
     table = read_table(path, text_column, label_column)
     table.rows = [row for row in table.rows if not is_blank(row)]
     text, label = table.positions(text_column, label_column)
+    table.drop_total(label)
     if any(isinstance(row[label], list | dict) for row in table.rows):
         raise CorpusError(f"{path} has lists in {table.names[label]!r}; expected one label a row.")
     return labelled_corpus(name_of(path), table.column(text), table.column(label), table.notes)
