@@ -16,10 +16,11 @@ pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_wheel_runs_a_study_in_an_empty_folder(tmp_path):
+@pytest.mark.parametrize("source", [ROOT, f"git+{ROOT.as_uri()}"], ids=["folder", "git URL"])
+def test_the_wheel_runs_a_study_in_an_empty_folder(source, tmp_path):
     site, work = tmp_path / "site", tmp_path / "work"
     subprocess.run(
-        [sys.executable, "-m", "pip", "install", "--no-deps", "-t", site, ROOT], check=True
+        [sys.executable, "-m", "pip", "install", "--no-deps", "-t", site, source], check=True
     )
     work.mkdir()
     environment = os.environ | {"PYTHONPATH": str(site), "ADCLIB_FIGURES": ""}
