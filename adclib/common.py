@@ -10,6 +10,8 @@ from typing import Any, TypeAlias
 
 import platformdirs
 from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
@@ -17,6 +19,15 @@ Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Any  # a dense array or a SciPy sparse matrix
 
 thread_pools = cache(ThreadpoolController)  # finding them takes milliseconds
+
+
+class TextEstimator(BaseEstimator):
+    """An estimator that takes raw texts."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags
 
 
 def check_option(name: str, value: object, options: Collection[object]) -> None:

@@ -5,11 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import special
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, gen_batches
+from sklearn.base import ClassifierMixin
+from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted
 
-from adclib.common import Array, check_count, check_texts, progress
+from adclib.common import Array, TextEstimator, check_count, check_texts, progress
 from adclib.metrics import macro_f1
 from adclib.representations import models
 from adclib.splits import holdout, twin_groups
@@ -19,7 +19,7 @@ BERT = "google-bert/bert-base-uncased"
 WARM_UP = 0.1  # of the steps
 
 
-class FineTunedBertClassifier(ClassifierMixin, BaseEstimator):
+class FineTunedBertClassifier(ClassifierMixin, TextEstimator):
     """Train every weight of a pretrained encoder, with a new output layer, on raw texts.
 
     Runs on CUDA when present, and in mixed precision on processors with bfloat16. Training stops
@@ -175,8 +175,3 @@ class FineTunedBertClassifier(ClassifierMixin, BaseEstimator):
             for batch in gen_batches(len(tokens), self.batch_size):
                 logits[order[batch]] = self._logits(network, tokens[order[batch]]).cpu().numpy()
         return special.softmax(logits, axis=1)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string, tags.input_tags.two_d_array = True, False
-        return tags

@@ -5,11 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, gen_batches
+from sklearn.base import ClassifierMixin
+from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted
 
-from adclib.common import Array, check_count, check_texts
+from adclib.common import Array, TextEstimator, check_count, check_texts
 from adclib.ensemble.explanation import explanation
 from adclib.neighbors.cosine import check_backend
 from adclib.plus import views
@@ -28,7 +28,7 @@ def default_model(language: str | None) -> str:
     return E5 if language == "english" else MULTILINGUAL_MINILM
 
 
-class SmartPlusClassifier(ClassifierMixin, BaseEstimator):
+class SmartPlusClassifier(ClassifierMixin, TextEstimator):
     """The classifier that we recommend for real work. It takes raw texts.
 
     Thirteen members see words, bigrams, characters, the text's opening and its embedding. Every
@@ -148,8 +148,3 @@ class SmartPlusClassifier(ClassifierMixin, BaseEstimator):
             evidence = self.panel_.consult(texts[rows])
             rates = hit_rates(evidence.region, self.hits_)
             yield rows.start, evidence, rates, self.combiner_.probabilities(evidence.scores, rates)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string, tags.input_tags.two_d_array = True, False
-        return tags

@@ -5,10 +5,10 @@ from contextlib import closing
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 
-from adclib.common import Array, check_option, check_texts, progress
+from adclib.common import Array, TextEstimator, check_option, check_texts, progress
 from adclib.representations import models
 from adclib.representations.vector_store import VectorStore
 
@@ -17,7 +17,7 @@ CHARACTERS_PER_SAVE = 400_000
 TEXTS_PER_SAVE = 8192
 
 
-class SentenceEmbedder(TransformerMixin, BaseEstimator):
+class SentenceEmbedder(TransformerMixin, TextEstimator):
     """Turn texts into unit-length vectors with a sentence-transformers model.
 
     Vectors are cached on disk by model, revision and text, so folds, chapters and later runs
@@ -85,7 +85,6 @@ class SentenceEmbedder(TransformerMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.requires_fit = False
-        tags.input_tags.string, tags.input_tags.two_d_array = True, False
         return tags
 
 

@@ -6,11 +6,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 import psutil
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags, gen_batches
+from sklearn.base import TransformerMixin
+from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted
 
-from adclib.common import Array, check_count, check_texts
+from adclib.common import Array, TextEstimator, check_count, check_texts
 from adclib.representations.embeddings import SentenceEmbedder
 from adclib.representations.models import MINILM
 from adclib.representations.words import BagOfWords, bag_of_words, tokenize
@@ -67,7 +67,7 @@ def factor(term_blocks: Iterable[Array], mean_document: Array) -> Array:
     return root - 2 * np.outer(root @ normal, normal)
 
 
-class TDBertVectorizer(TransformerMixin, BaseEstimator):
+class TDBertVectorizer(TransformerMixin, TextEstimator):
     """Represent a document by its cosine similarity to each term (Martins et al.).
 
     Parameters
@@ -178,8 +178,3 @@ class TDBertVectorizer(TransformerMixin, BaseEstimator):
                 f"{needed / 1e9:.1f} GB, over half of the {free / 1e9:.1f} GB free. Use "
                 "factored=True, on which an SVM or kNN gives the same answers, or raise min_df."
             )
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string, tags.input_tags.two_d_array = True, False
-        return tags
