@@ -28,6 +28,7 @@ TOLERANCES = {
     "08_reliability": (0.05, 0.05),
     "09_macro_f1": (0.7, 8),
 }
+TOP_TERMS = "07_top_terms"
 
 
 def nbval(*notebooks, figures):
@@ -59,6 +60,13 @@ def test_machine_dependent_tables_are_close(name, executed):
         np.testing.assert_allclose(
             found.loc[row, column], value, atol=tolerance, err_msg=f"{row}, {column}"
         )
+
+
+def test_the_closest_terms_are_those_saved(executed):
+    paths = next(executed[1].glob(f"*/{TOP_TERMS}.csv")), EXPECTED / f"{TOP_TERMS}.csv"
+    found, expected = (pd.read_csv(path)["terms"].str.split(", ") for path in paths)
+    for ours, saved in zip(found, expected, strict=True):
+        assert len(set(ours) & set(saved)) >= 5  # of six; the last may be a near tie
 
 
 def test_nbval_fails_when_a_number_in_a_table_changes(tmp_path):

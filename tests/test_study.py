@@ -12,7 +12,7 @@ from sklearn.datasets import dump_svmlight_file
 
 from adclib import bag_of_words
 from adclib.cli import main
-from adclib.study import lab, params, plots, prose, summary
+from adclib.study import lab, params, plots, prose, published, summary
 from adclib.study.params import ParameterError, resolve
 from adclib.study.session import Study
 from tests.conftest import topics, write_corpus
@@ -196,6 +196,33 @@ def test_ranks_use_only_equal_data():
     )
     assert table.to_dict("index") == {"a": {"X": 50, "Y": 60}, "b": {"X": 80, "Y": 70}}
     assert summary.friedman(table) is None
+
+
+def test_a_sample_neither_counts_as_a_run_nor_replaces_the_summary(tmp_path):
+    write_corpus(tmp_path / "yelp.csv", topics(60, 2))
+    runs = pd.DataFrame({"corpus_checksum": ["abc"]}, index=["yelp"])
+    for sample in (30, None):
+        study = Study(resolve({"dataset": "yelp.csv", "sample": sample, "out": "results"}))
+        study.save("table", runs)
+        summary.Folder(study.outputs, runs).save("09_runs", runs)
+        missing = summary.not_run(tmp_path / "results").index
+        assert {"acm", "medline", "industry_sector"} <= set(missing)
+        assert ("yelp" in missing) == bool(sample) != (tmp_path / "results" / "summary").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "compared"),
+    [
+        ("yelp", {}, True),
+        ("yelp", {"sample": 30}, False),
+        ("reut90", {}, False),
+        ("reut90", {"twins_together": False}, True),
+    ],
+)
+def test_only_a_comparable_run_is_set_beside_the_thesis(name, settings, compared, tmp_path):
+    write_corpus(tmp_path / f"{name}.csv", topics(60, 2))
+    study = Study(resolve({"dataset": f"{name}.csv"} | settings))
+    assert published.macro_f1(study.thesis_corpus).empty != compared
 
 
 def test_friedman_by_hand_and_its_diagram():

@@ -160,8 +160,8 @@ def hits_per_class(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
         shares = 100 * table[method] / table["documents"]
         ax.bar(places, shares, 0.8 / len(methods), color=color(method), label=method)
     _class_axis(ax, table.index)
-    ax.set(ylabel="documents classified rightly (%)", title="Hits per class", ylim=(0, 112))
-    ax.legend(ncols=len(methods), loc="upper right")
+    ax.set(ylabel="right (%)", title="Hits per class", ylim=(0, 100))
+    ax.legend(ncols=len(methods), loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
     return ax
 
 

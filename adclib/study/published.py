@@ -24,9 +24,19 @@ def table(name: str, corpus: str | None = None) -> pd.DataFrame:
     return rows if corpus is None else rows[rows["corpus"] == corpus].drop(columns="corpus")
 
 
-def corpora() -> pd.Index:
-    """The thesis's six."""
-    return pd.Index(table("smart_methods")["corpus"].unique())
+def corpora() -> pd.Series:
+    """Which paper names each corpus."""
+    papers = dict.fromkeys(table("smart_methods")["corpus"], "the thesis")
+    papers["medline"] = "the thesis, as future work"
+    papers |= dict.fromkeys(table("td_bert")["corpus"], "the TD-BERT paper")
+    return pd.Series(papers).rename_axis("corpus")
+
+
+def like_the_thesis(corpus: str, sampled: bool, twins_together: bool) -> bool:
+    """Whether a run may stand beside the thesis's figures. Its folds let identical texts cross,
+    which only `reut90` has enough of to matter.
+    """
+    return not sampled and not (corpus == "reut90" and twins_together)
 
 
 def beside(ours: pd.DataFrame, theirs: pd.Series) -> pd.DataFrame:

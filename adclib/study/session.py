@@ -14,7 +14,7 @@ from adclib.runs.cache import Arrays
 from adclib.runs.evaluation import Results, evaluate_on
 from adclib.runs.folds import Fold, RareClassWarning, make_folds
 from adclib.runs.jobs import Job, run
-from adclib.study import prose
+from adclib.study import prose, published
 from adclib.study.outputs import Outputs
 from adclib.study.params import Parameters, from_notebook
 from adclib.study.pool_fits import FoldFit, PoolFits
@@ -71,6 +71,12 @@ class Study:
     @property
     def default_model(self) -> str:
         return model_for(self.params.language)
+
+    @property
+    def thesis_corpus(self) -> str:
+        """The corpus's name in the thesis's tables; empty if this run cannot stand beside them."""
+        name, sampled = self.corpus.name, self.outputs.sampled
+        return name if published.like_the_thesis(name, sampled, self.params.twins_together) else ""
 
     def require_texts(self) -> None:
         if not self.has_texts:

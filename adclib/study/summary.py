@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import stats
 
 from adclib.study import published
-from adclib.study.outputs import Writer, read_run
+from adclib.study.outputs import Outputs, Writer, read_run
 
 ORDER = ["SMART vm", "SMART pa", "SMART ps", "Best member", "Plain vote", "SVM", "MetaLazy", "BERT"]
 FRIEDMAN_CORPORA = 5  # with fewer, the test's chi-squared approximation is poor
@@ -21,10 +21,13 @@ class Friedman(NamedTuple):
 
 
 class Folder(Writer):
-    """The folder of results that span runs. Each names the runs that it draws on."""
+    """The folder of results that span runs, each of which names the runs that it draws on.
 
-    def __init__(self, root: Path, runs: pd.DataFrame) -> None:
-        self.folder = root / "summary"
+    The study of a sample keeps them in its own folder, so as not to replace a full study's.
+    """
+
+    def __init__(self, outputs: Outputs, runs: pd.DataFrame) -> None:
+        self.folder = outputs.folder if outputs.sampled else outputs.params.root / "summary"
         self.provenance = {"runs": " ".join(runs.index + ":" + runs["corpus_checksum"].str[:6])}
 
     def _path(self, name: str) -> Path:
@@ -47,6 +50,14 @@ def read(root: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
     ]
     scores = pd.concat(tables, names=["run"]).reset_index()
     return described.rename_axis("run"), scores[scores["method"] != "Oracle"]
+
+
+def not_run(root: Path) -> pd.DataFrame:
+    """The papers' corpora that have no full run under `root`, and the command for each."""
+    found = [read_run(path.parent) for path in root.glob("*/run.json")]
+    done = [run["corpus"] for run in found if not run["sampled"]]
+    missing = published.corpora().drop(done, errors="ignore").to_frame("named by")
+    return missing.assign(status="not run", command="adclib study " + missing.index)
 
 
 def means(scores: pd.DataFrame, metric: str = "macro_f1", how: str = "mean") -> pd.DataFrame:
@@ -84,17 +95,10 @@ def friedman(table: pd.DataFrame) -> Friedman | None:
     return Friedman(test.statistic, test.pvalue, q * np.sqrt(methods * (methods + 1) / 6 / corpora))
 
 
-def like_the_thesis(corpus: str, sampled: bool, twins_together: bool) -> bool:
-    """Whether a run may stand beside the thesis's figures. Its folds let identical texts cross,
-    which only `reut90` has enough of to matter.
-    """
-    return not sampled and not (corpus == "reut90" and twins_together)
-
-
 def beside_thesis(runs: pd.DataFrame, scores: pd.DataFrame) -> pd.DataFrame:
     """Our macro-F1 and Table 3.5's, for every run and method that has both."""
     keys = runs[["corpus", "sampled", "twins_together"]].itertuples(index=False)
-    fair = runs[[like_the_thesis(*key) for key in keys]]
+    fair = runs[[published.like_the_thesis(*key) for key in keys]]
     ours = scores[scores["run"].isin(fair.index)].groupby(["run", "corpus", "method"], sort=False)
     table = ours["macro_f1"].agg(folds="size", ours="mean").reset_index()
     thesis = published.table("smart_methods").query("metric == 'macro_f1'")

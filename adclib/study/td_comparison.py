@@ -36,7 +36,6 @@ PAPER_NAMES = {
     "knn": "kNN",
     "gnb": "Gaussian NB",
 }
-PAPER_CORPORA = ("dmoz_cp", "imdb_1000", "industry_sector")
 BY_DISTANCE = ["SVM", "kNN"]  # these answer alike on the factored form
 
 
