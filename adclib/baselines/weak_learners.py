@@ -11,7 +11,6 @@ from sklearn import config_context
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.utils.extmath import safe_sparse_dot
 
-from adclib.baselines.tree_paths import forest_shares
 from adclib.common import Array, Matrix, thread_pools
 from adclib.matrices import canonical, has_negatives
 from adclib.metrics import macro_f1
@@ -48,6 +47,8 @@ class WeakLearner:
         if self.name == "naive_bayes":
             return _naive_bayes(X, y, weights, queries, self.setting)
         if queries.shape[0] == 1:
+            from adclib.baselines.tree_paths import forest_shares
+
             return forest_shares(X, y, _balanced(y, weights), queries, self.setting, self.seed)[
                 None
             ]
