@@ -49,9 +49,8 @@ class WeakLearner:
         if queries.shape[0] == 1:
             from adclib.baselines.tree_paths import forest_shares
 
-            return forest_shares(X, y, _balanced(y, weights), queries, self.setting, self.seed)[
-                None
-            ]
+            balanced = _balanced(y, weights)
+            return forest_shares(X, y, balanced, queries, self.setting, self.seed)[None]
         trees = ExtraTreesClassifier(
             self.setting, max_features="log2", class_weight="balanced", random_state=self.seed
         )
