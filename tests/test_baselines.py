@@ -3,6 +3,8 @@ import pickle
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
@@ -102,6 +104,22 @@ def test_pairs_by_hand():
     query = sparse.csr_array([[100.0, *[1] * 60]])
     assert [len(metalazy.draw_pairs(query, n, 0)) for n in (0, 1, 3)] == [0, 1, 3]
     assert (metalazy.draw_pairs(query, 10, 0) == 0).any(axis=1).mean() > 0.6
+
+
+@given(st.integers(0, 999), st.floats(0, 1))
+def test_pairs_are_the_dense_columns(seed, density):
+    rng = np.random.RandomState(seed)
+    X = rng.rand(5, 6) * (rng.rand(5, 6) < density)
+    pairs = np.array([rng.choice(6, 2, replace=False) for _ in range(4)])
+    added = X[:, pairs].mean(axis=2) * X[:, pairs].all(axis=2)
+    ours = metalazy.with_pairs(sparse.csr_array(X), pairs)
+    np.testing.assert_allclose(ours.toarray(), np.hstack([X, added]))
+
+
+@pytest.mark.parametrize("learner", weak_learners.LEARNERS)
+def test_documents_without_terms_get_even_shares(learner):
+    model = MetaLazyClassifier(learner=learner).fit(np.zeros((6, 3)), [0, 1] * 3)
+    np.testing.assert_allclose(model.predict_proba([[0, 0, 0], [1, 2, 0]]), 0.5, atol=1e-3)
 
 
 def test_a_pair_is_drawn_in_proportion_to_its_weights():

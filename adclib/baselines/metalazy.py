@@ -53,7 +53,7 @@ def with_pairs(rows: Matrix, pairs: Array) -> Matrix:
         return rows
     first, second = np.hsplit(rows[:, pairs.T.ravel()].toarray(), 2)
     row, pair = np.nonzero((first != 0) & (second != 0))
-    ends = rows.indptr[row + 1]  # inserting into CSR's arrays takes a third of hstack's time
+    ends = rows.indptr[row + 1]  # inserting into CSR's arrays spares hstack's conversions
     data = np.insert(rows.data, ends, (first + second)[row, pair] / 2)
     indices = np.insert(rows.indices, ends, rows.shape[1] + pair)
     indptr = rows.indptr + row.searchsorted(np.arange(len(rows.indptr)))
