@@ -10,6 +10,10 @@ import nbformat
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.feature_extraction.text import CountVectorizer
+
+from adclib import load_corpus
+from adclib.runs.folds import make_folds
 
 ROOT = Path(__file__).parents[1]
 EXPECTED = ROOT / "tests" / "expected"
@@ -29,6 +33,7 @@ TOLERANCES = {
     "09_macro_f1": (0.7, 8),
 }
 TOP_TERMS = "07_top_terms"
+LETTERS = r"\b[^\W\d]{2,}\b"
 
 
 def nbval(*notebooks, figures):
@@ -67,6 +72,51 @@ def test_the_closest_terms_are_those_saved(executed):
     found, expected = (pd.read_csv(path)["terms"].str.split(", ") for path in paths)
     for ours, saved in zip(found, expected, strict=True):
         assert len(set(ours) & set(saved)) >= 5  # of six; the last may be a near tie
+
+
+def saved_numbers(cell_with, mime):
+    """The decimals in the saved output of chapter 07's cell that holds this code."""
+    cells = nbformat.read(CHAPTERS[6], as_version=4).cells
+    (cell,) = (c for c in cells if c.cell_type == "code" and cell_with in c.source)
+    return [float(n) for n in re.findall(r"[-+]?\d+\.\d+", cell.outputs[-1].data[mime])]
+
+
+def table_of(executed, name, **options):
+    return pd.read_csv(next(executed[1].glob(f"*/{name}.csv")), **options)
+
+
+def test_td_berts_costs_are_the_sizes_of_its_matrices(executed):
+    costs = table_of(executed, "07_costs", index_col=[0, 1]).sort_index()
+    folds = make_folds(load_corpus("rotten_tomatoes").sample(1000), 5)
+    counter = CountVectorizer(ngram_range=(2, 2), stop_words="english", token_pattern=LETTERS)
+    bigrams = int(np.mean([len(counter.fit(fold.texts[0]).vocabulary_) for fold in folds]))
+    for classifier, columns in {"Gaussian NB": bigrams, "SVM": 384}.items():
+        row = costs.loc["TD-MiniLM", classifier]
+        assert row["columns"] == columns
+        assert row["MB"] == pytest.approx(800 * columns * 4 / 1e6, abs=0.01)
+
+
+def test_td_berts_saved_mlps_and_findings_follow_from_this_run(executed):
+    accuracy, leak, terms, smart = (
+        table_of(executed, f"07_{name}", index_col=0)
+        for name in ("accuracy_means", "protocols", "unigrams", "smart")
+    )
+    names, td = ["TF", "TF-IDF", "MiniLM", "TD-MiniLM"], accuracy["TD-MiniLM"]
+    nets = td[["MLP", "MLP, standardised"]].tolist()
+    np.testing.assert_allclose(saved_numbers("mlp = ", "text/plain"), nets, atol=0.1)
+    best, gain, *mlps, moved, bigrams, unigrams, lead, _ = saved_numbers(
+        "findings(", "text/markdown"
+    )
+    np.testing.assert_allclose(mlps, nets, atol=0.1)
+    found = [
+        accuracy[names].max().max(),
+        (td - accuracy["MiniLM"])[["SVM", "kNN", "Gaussian NB"]].mean(),
+        leak[names].abs().max().max(),
+        *terms.loc["TF-IDF", ["bigrams", "unigrams"]],
+    ]
+    np.testing.assert_allclose([best, gain, moved, bigrams, unigrams], found, atol=0.035)
+    scores = smart["macro-F1"]
+    assert lead == pytest.approx(scores["SMART ps (TD-MiniLM)"] - scores["SMART ps"], abs=1.5)
 
 
 def test_nbval_fails_when_a_number_in_a_table_changes(tmp_path):
