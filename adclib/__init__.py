@@ -1,14 +1,14 @@
 """A study of automatic document classification: SMART, TD-BERT, and what improves on them."""
 
-from adclib.baselines.bert import FineTunedBertClassifier
-from adclib.baselines.metalazy import MetaLazyClassifier
-from adclib.baselines.svm import TunedSvmClassifier
 from adclib.corpora.corpus import Corpus, CorpusError
 from adclib.corpora.named import load_corpus
-from adclib.ensemble.diversity import q_statistic
-from adclib.ensemble.smart import SmartClassifier
+from adclib.methods.bert import FineTunedBertClassifier
+from adclib.methods.diversity import q_statistic
+from adclib.methods.metalazy import MetaLazyClassifier
+from adclib.methods.smart import SmartClassifier
+from adclib.methods.smart_plus.classifier import SmartPlusClassifier
+from adclib.methods.svm import TunedSvmClassifier
 from adclib.neighbors.cosine import CosineNeighbors
-from adclib.plus.smart_plus import SmartPlusClassifier
 from adclib.representations.embeddings import SentenceEmbedder
 from adclib.representations.td_bert import TDBertVectorizer
 from adclib.representations.words import bag_of_words

@@ -59,7 +59,7 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _study(args: argparse.Namespace, _: list[str]) -> int:
-    from adclib.study import report, runner
+    from adclib.batch import report, runner
 
     overrides = {name: value for name in STUDY_OPTIONS if (value := getattr(args, name))}
     overrides |= {name: None if value == "null" else value for name, value in args.parameter}
@@ -73,8 +73,8 @@ def _study(args: argparse.Namespace, _: list[str]) -> int:
 
 
 def _classify(args: argparse.Namespace, _: list[str]) -> int:
-    from adclib.classify import classify
-    from adclib.plus.smart_plus import SmartPlusClassifier
+    from adclib.labelling.classify import classify
+    from adclib.methods.smart_plus.classifier import SmartPlusClassifier
 
     classifier = SmartPlusClassifier(
         None if args.model == "none" else args.model,
@@ -87,7 +87,7 @@ def _classify(args: argparse.Namespace, _: list[str]) -> int:
 
 
 def _lab(args: argparse.Namespace, options: list[str]) -> int:
-    from adclib.study.lab import open_lab
+    from adclib.batch.lab import open_lab
 
     open_lab(args.folder, options)
     return 0

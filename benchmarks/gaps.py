@@ -13,8 +13,8 @@ from sklearn.metrics import f1_score
 from sklearn.pipeline import make_pipeline
 
 from adclib import MetaLazyClassifier, SmartClassifier, TunedSvmClassifier, bag_of_words
-from adclib.baselines.metalazy import NEAREST, neighbor_weights
 from adclib.common import Array, Matrix
+from adclib.methods.metalazy import NEAREST, neighbor_weights
 from adclib.metrics import micro_f1
 from adclib.runs.evaluation import evaluate_on
 from adclib.splits import twin_groups
@@ -29,7 +29,7 @@ class TunedByAccuracy(SmartClassifier):
     """`GridSearchCV`'s default score, in place of macro-F1."""
 
     def fit(self, X: Matrix, y: Any) -> Self:
-        with patch("adclib.members.search.macro_f1", micro_f1):
+        with patch("adclib.methods.search.macro_f1", micro_f1):
             return super().fit(X, y)
 
 
@@ -41,7 +41,7 @@ class TwinsWeighLeast(MetaLazyClassifier):
             twins = similarities > 1 - NEAREST
             return neighbor_weights(np.where(twins, similarities.min(), similarities), weighting)
 
-        with patch("adclib.baselines.metalazy.neighbor_weights", weights):
+        with patch("adclib.methods.metalazy.neighbor_weights", weights):
             return super().predict_proba(X)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from adclib import MetaLazyClassifier
-from adclib.baselines.weak_learners import LEARNERS
+from adclib.fast.weak_learners import LEARNERS
 from benchmarks import plain
 from benchmarks.measure import first_fold, show, timed
 

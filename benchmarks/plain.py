@@ -14,9 +14,9 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 from sklearn.svm import SVC
 
-from adclib.baselines.metalazy import draw_pairs
 from adclib.common import Array, Matrix
-from adclib.members.pool import GRIDS, POOLS
+from adclib.methods.members import GRIDS, POOLS
+from adclib.methods.metalazy import draw_pairs
 from adclib.splits import holdout, stratified_folds
 
 

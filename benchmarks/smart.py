@@ -8,8 +8,8 @@ import numpy as np
 from scipy.stats import gmean
 
 from adclib import SentenceEmbedder, SmartClassifier, SmartPlusClassifier
+from adclib.methods.smart_plus.classifier import E5
 from adclib.metrics import macro_f1
-from adclib.plus.smart_plus import E5
 from benchmarks.measure import first_fold, isolated, show, timed
 from benchmarks.plain import PlainSmart
 

@@ -12,9 +12,10 @@ from sklearn.naive_bayes import MultinomialNB
 from transformers import AutoModel
 
 from adclib import FineTunedBertClassifier, MetaLazyClassifier, bag_of_words
-from adclib.baselines import metalazy, weak_learners
+from adclib.fast import weak_learners
+from adclib.fast.knn import Knn
 from adclib.matrices import canonical
-from adclib.members.knn import Knn
+from adclib.methods import metalazy
 from adclib.metrics import macro_f1
 from adclib.representations import models
 from adclib.splits import holdout

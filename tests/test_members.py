@@ -6,11 +6,12 @@ from sklearn.linear_model import SGDClassifier
 from sklearn.svm import SVC
 
 from adclib import SmartClassifier, TunedSvmClassifier, bag_of_words
+from adclib.fast.linear import Sgd
+from adclib.fast.sgd_loop import fit_all_classes
+from adclib.fast.svm import KernelSvm
 from adclib.matrices import canonical
-from adclib.members import pool, search
-from adclib.members.linear import Sgd
-from adclib.members.sgd_loop import fit_all_classes
-from adclib.members.svm import KernelSvm
+from adclib.methods import members as pool
+from adclib.methods import search
 from benchmarks import plain
 from tests.conftest import topics
 

@@ -14,7 +14,7 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
 from adclib import Corpus, CorpusError, SmartClassifier, bag_of_words, evaluate
-from adclib.members.pool import FOUR
+from adclib.methods.members import FOUR
 from adclib.runs import cache, fingerprint, jobs, member_jobs
 from adclib.runs.folds import make_folds
 from adclib.study import climb
@@ -136,11 +136,11 @@ def test_a_failed_write_leaves_nothing(empty_cache):
 @pytest.mark.parametrize(
     ("module", "edit", "kept"),
     [
-        ("adclib.members.svm", b"\nCELLS_PER_BLOCK = 1\n", False),
-        ("adclib.members.sgd_loop", b"\nALPHA = 1\n", False),
+        ("adclib.fast.svm", b"\nCELLS_PER_BLOCK = 1\n", False),
+        ("adclib.fast.sgd_loop", b"\nALPHA = 1\n", False),
         ("adclib.representations.words", b"\nWORD = None\n", False),
-        ("adclib.members.svm", b"\n# A remark.\n", True),
-        ("adclib.ensemble.competence", b"\nTIE_BREAK = 0\n", True),
+        ("adclib.fast.svm", b"\n# A remark.\n", True),
+        ("adclib.methods.competence", b"\nTIE_BREAK = 0\n", True),
         ("adclib.study.plots", b"\nMARKERS = ''\n", True),
     ],
 )

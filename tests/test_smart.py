@@ -23,9 +23,9 @@ from adclib import (
     TunedSvmClassifier,
     bag_of_words,
 )
-from adclib.ensemble.competence import CRITERIA, RULES, Record, Region
-from adclib.ensemble.regions import REGIONS
-from adclib.members.pool import GRIDS
+from adclib.methods.competence import CRITERIA, RULES, Record, Region
+from adclib.methods.members import GRIDS
+from adclib.methods.regions import REGIONS
 from benchmarks import plain
 from tests.conftest import topics
 

@@ -11,10 +11,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from adclib import SmartClassifier, SmartPlusClassifier, bag_of_words, load_corpus
+from adclib.fast.svm_loop import fit_svms
 from adclib.matrices import canonical
-from adclib.plus import members
-from adclib.plus.combiner import Combiner
-from adclib.plus.svm_loop import fit_svms
+from adclib.methods.smart_plus import members
+from adclib.methods.smart_plus.combiner import Combiner
 from adclib.representations import models
 from tests.conftest import topics
 

@@ -7,7 +7,7 @@ from scipy import stats
 from sklearn.metrics import f1_score
 
 from adclib import corrected_t_test, paired_t_test, q_statistic
-from adclib.ensemble.diversity import mean_q
+from adclib.methods.diversity import mean_q
 from adclib.metrics import macro_f1
 from adclib.splits import holdout, stratified_folds
 from adclib.study import published

@@ -11,8 +11,9 @@ from markdown_it import MarkdownIt
 from sklearn.datasets import dump_svmlight_file
 
 from adclib import bag_of_words
+from adclib.batch import lab
 from adclib.cli import main
-from adclib.study import lab, params, plots, prose, published, summary
+from adclib.study import params, plots, prose, published, summary
 from adclib.study.params import ParameterError, resolve
 from adclib.study.session import Study
 from tests.conftest import topics, write_corpus

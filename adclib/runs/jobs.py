@@ -14,7 +14,7 @@ from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from threadpoolctl import threadpool_limits
 
 from adclib.common import progress
-from adclib.members.pool import KERNEL_LIMIT
+from adclib.methods.members import KERNEL_LIMIT
 from adclib.runs import cache
 from adclib.runs.cache import Arrays
 from adclib.runs.fingerprint import code_fingerprint, describe, modules_in

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from adclib.members import training
-from adclib.members.pool import built_in
+from adclib.methods import training
+from adclib.methods.members import built_in
 from adclib.neighbors.cosine import CosineNeighbors
 from adclib.runs.folds import Fold
 

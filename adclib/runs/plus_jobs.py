@@ -11,11 +11,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from adclib.common import Array
-from adclib.ensemble.competence import Record, Region
-from adclib.members.training import quiet_convergence
+from adclib.methods.competence import Record, Region
+from adclib.methods.smart_plus.classifier import SmartPlusClassifier
+from adclib.methods.smart_plus.combiner import Combiner, hit_rates
+from adclib.methods.training import quiet_convergence
 from adclib.neighbors.cosine import CosineNeighbors
-from adclib.plus.combiner import Combiner, hit_rates
-from adclib.plus.smart_plus import SmartPlusClassifier
 from adclib.runs.folds import Fold
 from adclib.splits import holdout
 

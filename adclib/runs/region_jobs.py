@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from adclib.ensemble.competence import CRITERIA, Record
-from adclib.ensemble.regions import REGIONS, RegionFinder
+from adclib.methods.competence import CRITERIA, Record
+from adclib.methods.regions import REGIONS, RegionFinder
 from adclib.runs.folds import Fold
 
 

@@ -13,8 +13,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from adclib.matrices import canonical
-from adclib.members.pool import dense
-from adclib.members.training import quiet_convergence
+from adclib.methods.members import dense
+from adclib.methods.training import quiet_convergence
 from adclib.runs.folds import Fold
 
 

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from adclib.baselines.bert import BERT, FineTunedBertClassifier
-from adclib.baselines.metalazy import MetaLazyClassifier
-from adclib.baselines.svm import TunedSvmClassifier
-from adclib.members.pool import FOUR
+from adclib.methods.bert import BERT, FineTunedBertClassifier
+from adclib.methods.members import FOUR
+from adclib.methods.metalazy import MetaLazyClassifier
+from adclib.methods.svm import TunedSvmClassifier
 from adclib.representations.models import ModelUnavailableError
 from adclib.runs.estimator_jobs import fine_tune, on_features
 from adclib.runs.evaluation import Results

@@ -5,8 +5,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from adclib.methods.smart_plus.classifier import SmartPlusClassifier, default_model
 from adclib.metrics import macro_f1
-from adclib.plus.smart_plus import SmartPlusClassifier, default_model
 from adclib.representations.embeddings import SentenceEmbedder
 from adclib.representations.models import ModelUnavailableError
 from adclib.runs import plus_jobs

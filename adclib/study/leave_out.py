@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 from sklearn.model_selection import LeaveOneOut, LeavePOut
 
-from adclib.ensemble.smart import SmartClassifier
-from adclib.members.pool import FOUR, built_in
+from adclib.methods.members import FOUR, built_in
+from adclib.methods.smart import SmartClassifier
 from adclib.runs.folds import Fold
 
 

@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
-from adclib.baselines.bert import BERT
 from adclib.corpora.named import NAMES
+from adclib.methods.bert import BERT
 from adclib.representations.words import LANGUAGES
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from adclib.common import Array
-from adclib.ensemble.competence import RULES, Record, Region
+from adclib.methods.competence import RULES, Record, Region
 from adclib.runs.cache import Arrays
 from adclib.runs.evaluation import Results
 from adclib.runs.folds import Fold

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 from adclib.corpora.named import CorpusNote, load_corpus
-from adclib.members.pool import POOLS
+from adclib.methods.members import POOLS
 from adclib.neighbors.cosine import check_backend
 from adclib.representations.language import guess_language
 from adclib.representations.models import model_for

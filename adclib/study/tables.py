@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.metrics import precision_recall_fscore_support
 
 from adclib.corpora.corpus import Corpus
-from adclib.ensemble.diversity import mean_q, q_statistic
+from adclib.methods.diversity import mean_q, q_statistic
 from adclib.runs.evaluation import Results
 from adclib.stats import corrected_t_test, paired_t_test
 from adclib.study.pool_fits import PoolFits

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from sklearn.pipeline import make_pipeline
 
-from adclib.ensemble.smart import SmartClassifier
+from adclib.methods.smart import SmartClassifier
 from adclib.metrics import micro_f1
 from adclib.representations.embeddings import SentenceEmbedder
 from adclib.representations.models import MINILM, MULTILINGUAL_MINILM

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from adclib.ensemble.competence import RULES
+from adclib.methods.competence import RULES
 from adclib.study import tables
 from adclib.study.pool_fits import FoldFit
 

@@ -8,8 +8,8 @@ import matplotlib.pyplot as plt
 from IPython.display import display
 from sklearn.pipeline import make_pipeline
 
-from adclib.ensemble.competence import RULES
-from adclib.ensemble.smart import SmartClassifier
+from adclib.methods.competence import RULES
+from adclib.methods.smart import SmartClassifier
 from adclib.representations.models import ModelUnavailableError
 from adclib.representations.td_bert import TDBertVectorizer
 from adclib.representations.words import bag_of_words

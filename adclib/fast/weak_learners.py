@@ -47,7 +47,7 @@ class WeakLearner:
         if self.name == "naive_bayes":
             return _naive_bayes(X, y, weights, queries, self.setting)
         if queries.shape[0] == 1:
-            from adclib.baselines.tree_paths import forest_shares
+            from adclib.fast.tree_paths import forest_shares
 
             balanced = _balanced(y, weights)
             return forest_shares(X, y, balanced, queries, self.setting, self.seed)[None]

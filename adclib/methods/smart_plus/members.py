@@ -8,8 +8,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.extmath import safe_sparse_dot
 
 from adclib.common import Array, Matrix
-from adclib.members.knn import tally
-from adclib.members.linear import LinearMember
+from adclib.fast.knn import tally
+from adclib.fast.linear import LinearMember
 from adclib.neighbors.cosine import CosineNeighbors, unit_rows
 
 
@@ -29,7 +29,7 @@ class Svm(LinearMember):
         self.random_state = random_state
 
     def _solve(self, X: Matrix, codes: Array) -> tuple[Array, Array]:
-        from adclib.plus.svm_loop import fit_svms
+        from adclib.fast.svm_loop import fit_svms
 
         scales = None
         if self.naive_bayes:

@@ -8,9 +8,9 @@ import numpy as np
 from sklearn.base import clone
 
 from adclib.common import Array, Matrix, progress
-from adclib.ensemble.competence import Region
 from adclib.matrices import canonical
 from adclib.neighbors.cosine import CosineNeighbors
+from adclib.neighbors.region import Region
 from adclib.representations.words import EmptyVocabularyError
 from adclib.splits import stratified_folds, twin_groups
 from adclib.targets import blaming

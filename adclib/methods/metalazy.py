@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, gen_batches
 from sklearn.utils.validation import check_is_fitted
 
-from adclib.baselines.weak_learners import LEARNERS, WeakLearner, choose_learner
 from adclib.common import Array, Matrix, check_count, check_option, progress
+from adclib.fast.weak_learners import LEARNERS, WeakLearner, choose_learner
 from adclib.matrices import checked, has_negatives
 from adclib.neighbors.cosine import CosineNeighbors
 from adclib.splits import shuffled

@@ -2,35 +2,17 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from sklearn.isotonic import IsotonicRegression
 
 from adclib.common import Array
-from adclib.members.knn import tally
+from adclib.fast.knn import tally
+from adclib.neighbors.region import Region
 
 RULES = ("vm", "pa", "ps")
 CRITERIA = ("hits", "confidence", "both")
 TIE_BREAK = 1e-9  # far above rounding error, far below any real difference in weight
-
-
-class Region(NamedTuple):
-    """Each query's neighbours among the validation documents, nearest first.
-
-    Both arrays are (queries, width). An entry whose similarity is not positive is no neighbour.
-    """
-
-    similarities: Array
-    indices: Array
-
-    def first(self, k: int) -> "Region":
-        return Region(self.similarities[:, :k], self.indices[:, :k])
-
-    def sum(self, hits: Array, by_similarity: bool = False) -> Array:
-        """Each member's hits among the neighbours: (queries, members)."""
-        worth = self.similarities.clip(min=0) if by_similarity else self.similarities > 0
-        return np.column_stack([(worth * column[self.indices]).sum(axis=1) for column in hits.T])
 
 
 @dataclass

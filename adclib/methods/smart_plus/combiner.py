@@ -6,8 +6,8 @@ import numpy as np
 from scipy import optimize, special
 
 from adclib.common import Array
-from adclib.ensemble.competence import Region
 from adclib.metrics import macro_f1
+from adclib.neighbors.region import Region
 
 START = 0.2  # every member's weight before any evidence
 # How strongly the weights are held to START, to each other across classes, and the biases to 0.

@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 from adclib.common import Array, Matrix
-from adclib.members.sgd_loop import in_lanes
+from adclib.fast.sgd_loop import in_lanes
 
 
 def fit_svms(

@@ -12,9 +12,9 @@ from sklearn.cluster import KMeans
 from sklearn.utils import gen_batches
 
 from adclib.common import Array, Matrix
-from adclib.ensemble.competence import Record, Region
 from adclib.matrices import canonical, like
-from adclib.members.training import quiet_convergence
+from adclib.methods.competence import Record, Region
+from adclib.methods.training import quiet_convergence
 from adclib.neighbors.cosine import CosineNeighbors, unit_rows
 
 REGIONS = ("knn", "kmeans", "potential", "decision")

@@ -10,7 +10,7 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, Normalizer, StandardScaler
 
-from adclib.plus.members import Bayes, Neighbors, Ridge, Svm
+from adclib.methods.smart_plus.members import Bayes, Neighbors, Ridge, Svm
 from adclib.representations.embeddings import SentenceEmbedder
 from adclib.representations.words import UNSPACED, bag_of_words
 

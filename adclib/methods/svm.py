@@ -8,9 +8,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from adclib.common import Array, Matrix, check_option
 from adclib.matrices import checked
-from adclib.members.pool import built_in
-from adclib.members.search import SEARCHES, grid_scores, winner
-from adclib.members.training import quiet_convergence
+from adclib.methods.members import built_in
+from adclib.methods.search import SEARCHES, grid_scores, winner
+from adclib.methods.training import quiet_convergence
 from adclib.targets import encode_labels, seed_from
 
 

@@ -10,11 +10,11 @@ from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted
 
 from adclib.common import Array, TextEstimator, check_count, check_texts
-from adclib.ensemble.explanation import explanation
+from adclib.methods.explanation import explanation
+from adclib.methods.smart_plus import views
+from adclib.methods.smart_plus.combiner import Combiner, hit_rates
+from adclib.methods.smart_plus.panel import TEXTS, Evidence, Panel
 from adclib.neighbors.cosine import check_backend
-from adclib.plus import views
-from adclib.plus.combiner import Combiner, hit_rates
-from adclib.plus.panel import TEXTS, Evidence, Panel
 from adclib.representations.embeddings import SentenceEmbedder
 from adclib.representations.language import guess_language
 from adclib.representations.models import MULTILINGUAL_MINILM

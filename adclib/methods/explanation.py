@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from adclib.common import Array
-from adclib.ensemble.competence import Region
+from adclib.neighbors.region import Region
 
 
 def explanation(

@@ -12,13 +12,13 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from adclib.common import Array, Matrix, check_count, check_option
-from adclib.ensemble.competence import CRITERIA, RULES, Record, Region
-from adclib.ensemble.explanation import explanation
-from adclib.ensemble.regions import REGIONS, RegionFinder
 from adclib.matrices import checked
-from adclib.members import training
-from adclib.members.pool import POOLS, Member, built_in
-from adclib.members.search import SEARCHES
+from adclib.methods import training
+from adclib.methods.competence import CRITERIA, RULES, Record, Region
+from adclib.methods.explanation import explanation
+from adclib.methods.members import POOLS, Member, built_in
+from adclib.methods.regions import REGIONS, RegionFinder
+from adclib.methods.search import SEARCHES
 from adclib.neighbors.cosine import check_backend
 from adclib.targets import blaming, check_members, encode_labels, seed_from
 

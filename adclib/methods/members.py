@@ -13,11 +13,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from adclib.common import Array, Matrix
+from adclib.fast.forest import SharedTrees
+from adclib.fast.knn import Knn, SharedNeighbors
+from adclib.fast.linear import LinearSvm, Logistic, NaiveBayes, Sgd
+from adclib.fast.svm import KernelSvm, SharedGram
 from adclib.matrices import has_negatives
-from adclib.members.forest import SharedTrees
-from adclib.members.knn import Knn, SharedNeighbors
-from adclib.members.linear import LinearSvm, Logistic, NaiveBayes, Sgd
-from adclib.members.svm import KernelSvm, SharedGram
 
 Params: TypeAlias = dict[str, Any]
 Trials: TypeAlias = Callable[[list[Params], Array, Array], list[Array]]

@@ -15,8 +15,8 @@ from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import ConvergenceWarning
 
 from adclib.common import Array, Matrix
-from adclib.members.pool import Member, Params
-from adclib.members.search import grid_scores, winner
+from adclib.methods.members import Member, Params
+from adclib.methods.search import grid_scores, winner
 from adclib.splits import Split, holdout
 
 

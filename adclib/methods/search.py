@@ -6,7 +6,7 @@ from math import ceil
 import numpy as np
 
 from adclib.common import Array, Matrix
-from adclib.members.pool import Member, Params
+from adclib.methods.members import Member, Params
 from adclib.metrics import macro_f1
 from adclib.splits import holdout, stratified_folds
 

@@ -12,7 +12,7 @@ from adclib.corpora.columns import Column, Table, is_blank, read_table
 from adclib.corpora.corpus import Corpus, CorpusError
 from adclib.corpora.named import load_corpus
 from adclib.corpora.writing import WRITERS, check_writable
-from adclib.plus.smart_plus import SmartPlusClassifier
+from adclib.methods.smart_plus.classifier import SmartPlusClassifier
 from adclib.runs.evaluation import evaluate_on
 from adclib.runs.folds import RareClassWarning, check_labels, make_folds
 

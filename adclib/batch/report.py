@@ -8,8 +8,8 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from adclib.atomic import replacing
+from adclib.batch.runner import Chapter
 from adclib.study.prose import STEPS_ASIDE
-from adclib.study.runner import Chapter
 from adclib.study.session import Study
 
 HIDDEN = {"parameters", "injected-parameters", "skip-execution", "papermill-error-cell-tag"}
@@ -21,7 +21,7 @@ def write_report(runs: list[tuple[Study, list[Chapter]]]) -> Path:
     first = runs[0][0]
     path = (first.outputs.folder if len(runs) == 1 else first.params.root) / "report.html"
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("adclib.study", ""), autoescape=True
+        loader=jinja2.PackageLoader("adclib.batch", ""), autoescape=True
     )
     environment.filters["markdown"] = lambda text: Markup(_markdown.render(text))
     shown = [(study, [_view(chapter) for chapter in chapters]) for study, chapters in runs]

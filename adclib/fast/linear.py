@@ -76,7 +76,7 @@ class Sgd(LinearMember):
             model = SGDClassifier(**settings).fit(X, codes)
             return model.coef_, model.intercept_
 
-        from adclib.members.sgd_loop import fit_all_classes
+        from adclib.fast.sgd_loop import fit_all_classes
 
         rng = np.random.RandomState(settings.pop("random_state"))
         weights, intercept = fit_all_classes(X, codes, rng=rng, **settings)

@@ -1,0 +1,1 @@
+"""Running the chapters without a person: the runner and its report."""

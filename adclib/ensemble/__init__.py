@@ -1,1 +1,0 @@
-"""SMART, and the pieces that it is made of."""

@@ -1,0 +1,1 @@
+"""Training a model on a table, and labelling other tables with it."""
