@@ -1,19 +1,48 @@
 """A study of automatic document classification: SMART, TD-BERT, and what improves on them."""
 
-from adclib.corpora.corpus import Corpus, CorpusError
-from adclib.corpora.named import load_corpus
-from adclib.methods.bert import FineTunedBertClassifier
-from adclib.methods.diversity import q_statistic
-from adclib.methods.metalazy import MetaLazyClassifier
-from adclib.methods.smart import SmartClassifier
-from adclib.methods.smart_plus.classifier import SmartPlusClassifier
-from adclib.methods.svm import TunedSvmClassifier
-from adclib.neighbors.cosine import CosineNeighbors
-from adclib.representations.embeddings import SentenceEmbedder
-from adclib.representations.td_bert import TDBertVectorizer
-from adclib.representations.words import bag_of_words
-from adclib.runs.evaluation import Results, evaluate
-from adclib.stats import corrected_t_test, paired_t_test
+import ast
+import importlib
+import inspect
+import sys
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from adclib.corpora.corpus import Corpus, CorpusError
+    from adclib.corpora.named import load_corpus
+    from adclib.labelling.quality import (
+        accuracy_interval,
+        class_scores,
+        confused_pairs,
+        coverage_curve,
+        rank_suspects,
+        review_threshold,
+    )
+    from adclib.methods.bert import FineTunedBertClassifier
+    from adclib.methods.diversity import q_statistic
+    from adclib.methods.metalazy import MetaLazyClassifier
+    from adclib.methods.smart import SmartClassifier
+    from adclib.methods.smart_plus.classifier import SmartPlusClassifier
+    from adclib.methods.svm import TunedSvmClassifier
+    from adclib.neighbors.cosine import CosineNeighbors
+    from adclib.representations.embeddings import SentenceEmbedder
+    from adclib.representations.td_bert import TDBertVectorizer
+    from adclib.representations.words import bag_of_words
+    from adclib.runs.evaluation import Results, evaluate
+    from adclib.stats import corrected_t_test, paired_t_test
+else:
+
+    def __getattr__(name: str) -> Any:
+        """Run one of the imports above when its name is first used: all of them take seconds."""
+        if name in __all__:
+            for node in ast.walk(ast.parse(inspect.getsource(sys.modules[__name__]))):
+                if isinstance(node, ast.ImportFrom) and name in (a.name for a in node.names):
+                    globals()[name] = getattr(importlib.import_module(node.module), name)
+                    return globals()[name]
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*__all__, "__doc__", "__name__", "__path__"})
+
 
 __all__ = [
     "Corpus",
@@ -27,10 +56,16 @@ __all__ = [
     "SmartPlusClassifier",
     "TDBertVectorizer",
     "TunedSvmClassifier",
+    "accuracy_interval",
     "bag_of_words",
+    "class_scores",
+    "confused_pairs",
     "corrected_t_test",
+    "coverage_curve",
     "evaluate",
     "load_corpus",
     "paired_t_test",
     "q_statistic",
+    "rank_suspects",
+    "review_threshold",
 ]
