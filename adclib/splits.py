@@ -1,9 +1,8 @@
-"""Stratified splits that accept classes of any size and can keep identical texts together.
+"""Stratified splits that accept classes of any size and can keep groups of texts together.
 
 scikit-learn's splitters refuse a class of one document or take seconds over grouped corpora.
 """
 
-from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,14 +10,9 @@ import pandas as pd
 from sklearn.utils import check_random_state
 
 from adclib.common import Array, Matrix, check_count
+from adclib.twins import twin_groups as twin_groups
 
 Split: TypeAlias = tuple[Array, Array]
-
-
-def twin_groups(texts: Iterable[str]) -> Array:
-    """Number the texts so that those equal but for white space share a number."""
-    numbers: dict[str, int] = {}
-    return np.array([numbers.setdefault(" ".join(t.split()), len(numbers)) for t in texts])
 
 
 def _dealing_order(labels: Array, groups: Array | None, seed: Any) -> tuple[Array, Array]:

@@ -17,7 +17,11 @@ def encode_labels(X: Any, y: Any) -> tuple[Array, Array]:
     y = column_or_1d(y, warn=True)
     check_consistent_length(X, y)
     if y.dtype == object and not all(isinstance(label, str) for label in y):
-        raise ValueError("Unknown label type: expected all strings or all integers, none missing.")
+        if not all(isinstance(label, Integral | np.bool_) for label in y):
+            raise ValueError(
+                "Unknown label type: expected all strings or all integers, none missing."
+            )
+        y = np.array(y.tolist())  # scikit-learn's metrics refuse predictions of dtype object
     assert_all_finite(y, input_name="y")
     if y.dtype.kind == "f" and (y != y.round()).any():
         raise ValueError("Unknown label type: continuous. Expected class labels.")

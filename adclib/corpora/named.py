@@ -31,7 +31,14 @@ class CorpusNote(UserWarning):
 
 
 def load_corpus(
-    name_or_path: str | os.PathLike[str], text_column: Column = None, label_column: Column = None
+    name_or_path: str | os.PathLike[str],
+    text_column: Column = None,
+    label_column: Column = None,
+    split_column: Column = None,
+    group_column: Column = None,
+    sheet: Column = None,
+    encoding: str | None = None,
+    several_labels: str | None = None,
 ) -> Corpus:
     """Load a benchmark corpus by name, or your own from a file or folder.
 

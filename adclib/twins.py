@@ -1,0 +1,144 @@
+"""Twins: documents so alike that training on one gives away the label of the other.
+
+Near twins are found in three steps, each a sort or a hash, so the time is near linear.
+
+1. Texts are equal but for case, punctuation and a reply's or forward's prefix.
+2. One is the other with an ending added, such as a signature.
+3. They share most of their rare runs of three words.
+
+What many texts share is a template, not a sign of twins. Steps 2 and 3 therefore ignore it, and
+take back any group that chains up to more distinct texts than a crowd.
+"""
+
+import re
+import string
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterable
+from zlib import crc32
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from adclib.common import Array
+
+REPLY = re.compile(r"(\s*(re|res|fwd?|enc|rv|aw|wg|tr|sv)\s*(\[\d+\])?\s*:|rt @\w+:?)+")
+MARKS = re.compile(r"[\s¡«»¿\u2000-\u206f\u3000-\u303f\uff01\uff0c\uff1a\uff1f]+")
+UNSPACED = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")  # a character is a word
+SEPARATORS = (string.punctuation + "\x1c\x1d\x1e\x1f").encode()
+TO_SPACES = bytes.maketrans(SEPARATORS, b" " * len(SEPARATORS))
+CROWD = (10, 50)  # a tenth of the distinct texts, within these bounds
+OPENING = 1_500  # bytes of each text that step 3 compares
+BLOCK = 5_000  # texts handled at once
+
+
+def twin_groups(texts: Iterable[str], near: bool = True) -> Array:
+    """Number the texts, in order of first appearance, so that twins share a number.
+
+    With `near=False`, twins are texts equal but for white space.
+
+    Examples
+    --------
+    >>> twin_groups(["My card was declined", "Lost my card", "RE: my card was declined\\n-- Ana"])
+    array([0, 1, 0])
+    """
+    numbers: dict[str | bytes, int] = {}
+    keys = (_words(t) if near else " ".join(t.split()) for t in texts)
+    groups = np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=int)
+    if not near or len(numbers) < 2:
+        return groups
+    distinct = [key for key in numbers if isinstance(key, bytes)]
+    crowd = int(np.clip(len(distinct) // 10, *CROWD))
+    originals, family = np.unique(_originals(distinct, crowd), return_inverse=True)
+    alike = _alike([distinct[number][:OPENING] for number in originals], crowd)
+    chained = np.bincount(alike)[alike] > crowd
+    alike = np.where(chained, len(alike) + np.arange(len(alike)), alike)
+    return pd.factorize(alike[family][groups])[0]
+
+
+def joined(*groupings: Array) -> Array:
+    """The finest groups that keep together whatever any of the groupings does."""
+    positions, firsts = np.arange(len(groupings[0])), []
+    for grouping in groupings:
+        codes = pd.factorize(np.asarray(grouping))[0]
+        firsts.append(np.unique(codes, return_index=True)[1][codes])
+    return _components(np.tile(positions, len(firsts)), np.concatenate(firsts), len(positions))
+
+
+def _words(text: str) -> bytes:
+    """The text's words, each followed by a space; its marks, if it has nothing else."""
+    plain = text.casefold()
+    if prefix := REPLY.match(plain):
+        plain = plain[prefix.end() :]
+    if not plain.isascii():
+        plain = UNSPACED.sub(r" \g<0> ", MARKS.sub(" ", plain))
+    words = plain.encode(errors="surrogatepass").translate(TO_SPACES).split()
+    return b" ".join(words or text.encode(errors="surrogatepass").split()) + b" "
+
+
+def _originals(texts: list[bytes], crowd: int) -> Array:
+    """For each text, the shortest other that it merely adds an ending to, or else itself.
+
+    A text of a few words starts others by chance, so its ending must also end another pair.
+    """
+    order = sorted(range(len(texts)), key=texts.__getitem__)
+    ranked = [texts[number] for number in order]
+    pairs = []  # in sorted order, a text's extensions follow it
+    for start, text in enumerate(ranked[:-1]):
+        if ranked[start + 1].startswith(text):
+            end = bisect_left(ranked, text + b"\xff", start)
+            if end - start <= crowd:
+                pairs += [(start, n, ranked[n][len(text) :]) for n in range(start + 1, end)]
+    endings = Counter(ending for _, _, ending in pairs)
+    originals = np.arange(len(texts))
+    for short, long, ending in pairs:
+        if endings[ending] > 1 or ranked[short].count(b" ") >= 4:
+            originals[order[long]] = originals[order[short]]
+    return originals
+
+
+def _alike(texts: list[bytes], crowd: int) -> Array:
+    """Link texts that share 60% of the shorter one's rare runs, and a third of the longer one's."""
+    bits = np.uint64(len(texts).bit_length())
+    entries = np.concatenate([_runs(texts, n, bits) for n in range(0, len(texts), BLOCK)])
+    entries.sort()
+    entries = entries[np.diff(entries, prepend=~entries[:1]) != 0]
+    owners, runs = (entries % (1 << bits)).astype(np.int32), entries >> bits
+    holders = np.diff(np.flatnonzero(np.diff(runs, prepend=~runs[:1])), append=len(runs))
+    sizes = np.bincount(owners[np.repeat(holders <= crowd, holders)], minlength=len(texts))
+
+    shared = (holders > 1) & (holders <= crowd)
+    owners, starts = owners[np.repeat(shared, holders)], np.r_[0, np.cumsum(holders[shared])]
+    by_run = sparse.csr_array(
+        (np.ones(len(owners), np.int16), owners, starts), (len(starts) - 1, len(texts))
+    )
+    by_text, links = by_run.T.tocsr(), []
+    for start in range(0, len(texts), BLOCK):
+        common = (by_text[start : start + BLOCK] @ by_run).tocoo()
+        enough = common.data >= 3
+        a, b, count = common.row[enough] + start, common.col[enough], common.data[enough]
+        close = (count >= 0.6 * np.minimum(sizes[a], sizes[b])) & (
+            3 * count >= np.maximum(sizes[a], sizes[b])
+        )
+        links.append([a[close], b[close]])
+    a, b = np.concatenate(links, axis=1)
+    return _components(a, b, len(texts))
+
+
+def _runs(texts: list[bytes], start: int, bits: np.uint64) -> Array:
+    """A hash of each run of three words in a block, with its text's number in the low bits."""
+    block = [text.rstrip() for text in texts[start : start + BLOCK]]
+    words = np.fromiter(map(crc32, b" ".join(block).split(b" ")), np.uint64)
+    owners = np.repeat(
+        np.arange(start, start + len(block), dtype=np.uint64), [t.count(b" ") + 1 for t in block]
+    )
+    odd = np.uint64(0x9E3779B97F4A7C15)
+    hashes = ((words[:-2] * odd + words[1:-1]) * odd + words[2:]) * odd
+    return (hashes >> bits << bits | owners[2:])[owners[:-2] == owners[2:]]
+
+
+def _components(a: Array, b: Array, size: int) -> Array:
+    graph = sparse.coo_array((np.ones(len(a), bool), (a, b)), (size, size))
+    return pd.factorize(connected_components(graph, directed=False)[1])[0]
