@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Collection, Iterable
 from functools import cache
+from multiprocessing import parent_process
 from numbers import Integral
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -19,6 +20,9 @@ Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Any  # a dense array or a SciPy sparse matrix
 
 thread_pools = cache(ThreadpoolController)  # finding them takes milliseconds
+
+RELAY = "ADCLIB_PROGRESS_FILE"  # set by `adclib study` for its kernels
+_open_bars: list[tuple[Any, Any]] = []  # each with the line that it is drawn on, outermost first
 
 
 class TextEstimator(BaseEstimator):
@@ -58,7 +62,50 @@ def cache_folder(kind: str) -> Path:
     return Path(os.environ.get("ADCLIB_CACHE") or platformdirs.user_cache_dir("adclib")) / kind
 
 
-def progress(description: str, total: int) -> "tqdm[Any]":
-    """A bar that appears once work has taken two seconds, unless ADCLIB_PROGRESS is 0."""
-    quiet = os.environ.get("ADCLIB_PROGRESS") == "0"
-    return tqdm(desc=description, total=total, delay=2, leave=False, disable=quiet, file=sys.stderr)
+class _Line:
+    """A kernel's bar: a line under the cell, or in the file that `adclib study` draws from."""
+
+    handle: Any = None
+
+    def write(self, text: str) -> None:
+        from IPython.display import display
+
+        line = {"text/plain": text.strip()}
+        if relay := os.environ.get(RELAY):
+            Path(relay).write_text(text.strip(), encoding="utf-8")
+        elif self.handle:
+            self.handle.update(line, raw=True)
+        else:
+            self.handle = display(line, raw=True, display_id=True)
+
+    def flush(self) -> None:
+        pass
+
+
+def _watched() -> Any:
+    """Where a person would see a bar, if anywhere."""
+    if os.environ.get("ADCLIB_PROGRESS") == "0" or parent_process():
+        return None
+    if "ipykernel" not in type(sys.stderr).__module__:
+        return sys.stderr if sys.stderr.isatty() else None
+    request = sys.modules["IPython"].get_ipython().kernel.get_parent().get("content", {})
+    # JupyterLab lets a cell ask for input; papermill and the like do not.
+    return _Line() if request.get("allow_stdin") or RELAY in os.environ else None
+
+
+def progress(description: str, total: int, unit: str = "step") -> "tqdm[Any]":
+    """A bar that appears after two seconds and leaves nothing behind. A bar inside it shares its
+    line. Logs, saved notebooks and worker processes get none; ADCLIB_PROGRESS=0 turns all off.
+    """
+    _open_bars[:] = [(bar, line) for bar, line in _open_bars if not bar.disable]
+    outer, line = _open_bars[0] if _open_bars else (None, _watched())
+    if outer is not None:
+        description = f"{outer.desc}, {outer.unit} {outer.n + 1} of {outer.total}: {description}"
+    layout, relayed = "{desc}: {unit} {n} of {total}", RELAY in os.environ
+    style: dict[str, Any] = {"position": 0, "leave": False, "unit": unit, "disable": line is None}
+    if relayed:
+        style |= {"bar_format": layout}
+    else:
+        style |= {"bar_format": layout + " |{bar:12}| {remaining} left", "delay": 2}
+    _open_bars.append((bar := tqdm(desc=description, total=total, file=line, **style), line))
+    return bar

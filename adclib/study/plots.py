@@ -1,6 +1,8 @@
 """The chapters' figures. Each takes its data and optional axes, and returns the axes."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable
+from itertools import cycle
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -8,43 +10,87 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
+from pandas.api.types import is_integer_dtype, is_numeric_dtype
+from wcwidth import wcswidth
 
-from adclib.study.style import GREY, PALETTE, color
+from adclib.study.style import ARROW, PALETTE, colors
 
-MOST_LABELS = 30
-MARKERS = "os^Dv<>"
+MOST_LABELS = 30  # on one axis
+MOST_CELLS = 12  # rows or columns of a table whose numbers are written out
+MARKERS = "os^Dv<>PX"
 
 
 def axes(ax: Axes | None = None, height: float = 3.6, width: float = 7) -> Axes:
+    """The axes given, or those of a new figure of this size in inches."""
     return ax or plt.subplots(figsize=(width, height))[1]
 
 
-def _short(labels: Any, width: int = 24) -> list[str]:
-    return [s if len(s) <= width else s[: width - 1] + "…" for s in map(str, labels)]
+def short(labels: Iterable[object], width: int = 30) -> list[str]:
+    """Labels on one line, cut in the middle. Any that then look alike are numbered."""
+
+    def cut(text: str) -> str:
+        room = width * len(text) // max(1, len(text), wcswidth(text))  # some letters are wide
+        return text if len(text) <= room else f"{text[: room // 2]}…{text[1 - room // 2 :]}"
+
+    whole = [" ".join(str(label).split()) for label in labels]
+    names = {text: cut(text) for text in whole}
+    alike = Counter(names.values())
+    places = {text: f" ({place})" for place, text in enumerate(names, 1) if alike[names[text]] > 1}
+    return [names[text] + places.get(text, "") for text in whole]
 
 
-def _class_axis(ax: Axes, classes: pd.Index) -> None:
-    if len(classes) <= MOST_LABELS:
-        tilt: dict[str, Any] = {"rotation": 45, "ha": "right"} if len(classes) > 6 else {}
-        ax.set_xticks(range(len(classes)), _short(classes), **tilt)
-    ax.set_xlabel("class, from the largest to the smallest")
+def _rows(ax: Axes, labels: Iterable[object], width: int = 40) -> None:
+    names = short(labels, width)
+    ax.set_yticks(range(len(names)), names)
+    ax.set_ylim(max(1, len(names)) - 0.4, -0.6)
 
 
-def _log_axis(ax: Axes, name: str) -> None:
+def _log_x(ax: Axes) -> None:
     """A log scale with plain numbers: matplotlib's own labels need mathematics switched on."""
-    ax.set(**{f"{name}scale": "log"})
-    axis = getattr(ax, f"{name}axis")
-    low, high = axis.get_view_interval()
-    plain = FuncFormatter(lambda value, _: f"{value:g}")
-    axis.set_major_formatter(plain)
-    axis.set_minor_formatter(plain if high < 8 * low else NullFormatter())
+    ax.set_xscale("log")
+    low, high = ax.get_xlim()
+    plain = FuncFormatter(lambda value, _: f"{value:,g}")
+    ax.xaxis.set_major_formatter(plain)
+    ax.xaxis.set_minor_formatter(plain if high < 8 * low else NullFormatter())
+
+
+def _styles(names: Iterable[Any]) -> dict[Any, dict[str, Any]]:
+    shades = colors(names)
+    return {
+        name: {"color": shades[name], "label": f" {label}", "marker": marker}  # "_x" would hide
+        for name, label, marker in zip(shades, short(shades, 36), cycle(MARKERS))
+    }
+
+
+def _legend(ax: Axes) -> None:
+    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), handletextpad=0.3)
+
+
+def bars(
+    values: pd.Series, label: str, title: str, shades: Any = None, ax: Axes | None = None
+) -> Axes:
+    """A bar per value, from the top down, with its number."""
+    ax, whole = axes(ax, 1.2 + 0.27 * len(values)), is_integer_dtype(values)
+    drawn = ax.barh(range(len(values)), values, color=PALETTE[0] if shades is None else shades)
+    ax.bar_label(drawn, fmt="{:,.0f}" if whole else "{:.2f}", padding=3, fontsize=9)
+    _rows(ax, values.index)
+    ax.locator_params("x", integer=whole, nbins=6)
+    ax.margins(x=0.12)
+    ax.set(xlabel=label, title=title)
+    return ax
 
 
 def class_sizes(sizes: pd.Series, ax: Axes | None = None) -> Axes:
+    """Documents per class, largest first. Of many classes, only the two ends are named."""
+    if len(sizes) <= MOST_LABELS:
+        return bars(sizes, "documents", "Class balance", ax=ax)
     ax = axes(ax)
-    ax.bar(range(len(sizes)), sizes, color=PALETTE[0])
-    _class_axis(ax, sizes.index)
+    ax.bar(range(1, len(sizes) + 1), sizes, 1, color=PALETTE[0])
+    ends = ax.set_xticks([1, len(sizes)], short(sizes.index[[0, -1]], 36))
+    for tick, side in zip(ends, ("left", "right"), strict=True):
+        tick.label1.set_horizontalalignment(side)
     ax.set(ylabel="documents", title="Class balance")
+    ax.set_xlabel(f"the {len(sizes):,} classes, from the largest to the smallest")
     return ax
 
 
@@ -58,185 +104,106 @@ def histogram(values: Any, label: str, title: str, ax: Axes | None = None) -> Ax
 
 def fold_scores(scores: pd.DataFrame, title: str, ax: Axes | None = None) -> Axes:
     """A row per column of `scores` (0 to 1): a dot per fold and a diamond at their mean."""
-    ax = axes(ax, 1.2 + 0.36 * scores.shape[1])
-    for row, method in enumerate(scores):
+    ax = axes(ax, 1.2 + 0.34 * scores.shape[1])
+    for row, (method, shade) in enumerate(colors(scores.columns).items()):
         values = 100 * scores[method].dropna()
-        ax.plot(values, np.full(len(values), row), "o", color=color(method), alpha=0.35, ms=5)
-        ax.plot(values.mean(), row, "D", color=color(method), ms=8, mec="white")
-    ax.set_yticks(range(scores.shape[1]), scores.columns)
-    ax.set(ylim=(scores.shape[1] - 0.5, -0.5), title=title)
-    ax.set_xlabel("macro-F1 (%): each fold, and their mean")
+        ax.plot(values, np.full(len(values), row), "o", color=shade, alpha=0.35, ms=5)
+        ax.plot(values.mean(), row, "D", color=shade, ms=8, mec="white")
+    _rows(ax, scores.columns)
+    ax.set(title=title, xlabel="macro-F1 (%)" + ": each fold, and their mean" * (len(scores) > 1))
     ax.grid(axis="x")
+    return ax
+
+
+def lines(
+    table: pd.DataFrame,
+    title: str,
+    errors: pd.DataFrame | None = None,
+    log_x: bool = False,
+    ax: Axes | None = None,
+) -> Axes:
+    """A line per column against the index, in a band of ± `errors`. Blank cells leave gaps.
+
+    The axes take their names from `table.index.name` and `table.columns.name`.
+    """
+    ax, numeric = axes(ax, width=7.6), is_numeric_dtype(table.index)
+    x = table.index if numeric else range(len(table))
+    for name, style in _styles(table.columns).items():
+        y = table[name].astype(float)
+        ax.plot(x, y, ms=4, markevery=1 + len(table) // 25, **style)
+        if errors is not None and name in errors:
+            error = errors[name].reindex(table.index).astype(float)
+            ax.fill_between(x, y - error, y + error, color=style["color"], alpha=0.12, lw=0)
+    if not numeric:
+        ax.set_xticks(x, short(table.index, 20), rotation=30, ha="right")
+    elif log_x:
+        _log_x(ax)
+    elif is_integer_dtype(table.index):
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set(xlabel=table.index.name or "", ylabel=table.columns.name or "", title=title)
+    _legend(ax)
     return ax
 
 
 def heat_map(
     table: pd.DataFrame, title: str, digits: int = 2, ax: Axes | None = None, **options: Any
 ) -> Axes:
-    """Blank cells are undefined or were not run."""
-    import seaborn
-
-    rows, columns = table.shape
-    small = max(rows, columns) <= 12
-    ax = axes(ax, min(1.6 + 0.42 * rows, 7), min(3.4 + 0.8 * columns, 8.5))
-    labelled = max(rows, columns) <= MOST_LABELS
-    seaborn.heatmap(
-        table.astype(float),
-        annot=small,
-        fmt=f".{digits}f",
-        xticklabels=_short(table.columns) if labelled else False,
-        yticklabels=_short(table.index, 34) if labelled else False,
-        ax=ax,
-        **{"cmap": "cividis"} | options,
-    )
-    ax.tick_params(axis="y", rotation=0)
-    ax.set(title=title, xlabel=table.columns.name or "", ylabel=table.index.name or "")
+    """Blank cells are undefined or were not run. `options` go to `imshow`, such as `vmin`."""
+    cells, (rows, columns) = table.to_numpy(float, na_value=np.nan), table.shape
+    down, across = short(table.index), short(table.columns, 22)
+    longest = max(map(wcswidth, across))
+    tilted = columns * (longest + 2) > 62
+    height = min(1.5 + 0.4 * rows, 6.5) + 0.05 * longest * tilted
+    ax = axes(ax, height, min(3 + 0.8 * columns + 0.07 * max(map(wcswidth, down)), 8.5))
+    image = ax.imshow(cells, **{"cmap": "cividis", "aspect": "auto"} | options)
+    ax.figure.colorbar(image, ax=ax, extend="min" if (cells < image.norm.vmin).any() else "neither")
+    tilt: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+    ax.set(xticks=[], yticks=[], xlabel=table.columns.name or "", ylabel=table.index.name or "")
+    if columns <= MOST_LABELS:
+        ax.set_xticks(range(columns), across, **(tilt if tilted else {}))
+    if rows <= MOST_LABELS:
+        ax.set_yticks(range(rows), down)
+    for row, column in np.argwhere(np.isfinite(cells) & (max(rows, columns) <= MOST_CELLS)):
+        value = cells[row, column]
+        ink = "black" if np.dot(image.to_rgba(value)[:3], [0.3, 0.6, 0.1]) > 0.5 else "white"
+        ax.text(column, row, f"{value:.{digits}f}", color=ink, ha="center", va="center", size=9)
+    ax.spines[:].set_visible(False)
+    ax.set_title(title)
     return ax
 
 
-def grid(table: pd.DataFrame, rows: str, title: str, ax: Axes | None = None) -> Axes:
-    """A member's grid: one parameter down, the others across. Colours span ten points."""
-    across = [name for name in table if name not in (rows, "macro_f1")]
-    labels = table[across].astype(str).agg("\n".join, axis=1) if across else "macro-F1"
-    cells = table.assign(across=labels).pivot(index=rows, columns="across", values="macro_f1")
-    cells = cells.rename_axis(columns=", ".join(across)).rename(index=str)
-    best = cells.max().max()
-    ax = heat_map(
-        cells, title, digits=1, ax=ax, vmin=best - 10, vmax=best, cbar_kws={"extend": "min"}
-    )
-    ax.tick_params(axis="x", rotation=0, labelsize=8)
-    return ax
-
-
-def pools(table: pd.DataFrame, marked: Mapping[str, str], ax: Axes | None = None) -> Axes:
-    """Sub-pools by diversity and accuracy, with some of them named."""
-    ax = axes(ax)
-    dots = ax.scatter(
-        table["mean Q"], table["mean accuracy"], c=table["vote accuracy"], s=70, cmap="cividis"
-    )
-    for marker, (label, pool) in zip("so", marked.items(), strict=False):
-        x, y = table.loc[pool, ["mean Q", "mean accuracy"]]
-        ax.plot(x, y, marker, ms=16, mfc="none", color=PALETTE[5], label=label)
-    ax.figure.colorbar(dots, label="accuracy of their vote (%)")
-    ax.legend(labelspacing=1.2)
-    ax.margins(0.1)
-    ax.set(xlabel="mean Q (lower is more diverse)", ylabel="members' mean accuracy (%)")
-    ax.set_title("Sub-pools, on validation documents")
-    return ax
-
-
-def sweep(table: pd.DataFrame, title: str, plain_vote: float, ax: Axes | None = None) -> Axes:
-    """Mean macro-F1 against k, in a band of one standard error over folds."""
-    ax = axes(ax)
-    for marker, (method, rows) in zip(MARKERS, table.groupby("method", sort=False), strict=False):
-        scores = rows.groupby("k")["macro_f1"]
-        mean, error, shade = scores.mean(), scores.sem().fillna(0), color(str(method))
-        ax.plot(mean.index, mean, marker=marker, ms=4, color=shade, label=method)
-        ax.fill_between(mean.index, mean - error, mean + error, color=shade, alpha=0.12, lw=0)
-    ax.axhline(plain_vote, ls="--", color=color("Plain vote"), label="Plain vote")
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.set(xlabel="k", ylabel="macro-F1 (%) ± standard error", title=title)
-    ax.legend(ncols=4, loc="upper center", bbox_to_anchor=(0.5, -0.16))
-    return ax
-
-
-def neighbors_found(found: pd.Series, ax: Axes | None = None) -> Axes:
-    ax, found = axes(ax), found.dropna().sort_index()
-    ax.plot(found.index, found.index, "--", color=GREY, label="asked for")
-    ax.plot(found.index, found, "o-", ms=4, label="found, on average")
-    for name in "xy":
-        _log_axis(ax, name)
-    ax.set(
-        xlabel="k", ylabel="neighbours", title="Only a document with a shared term is a neighbour"
-    )
-    ax.legend()
-    return ax
-
-
-def hits_per_class(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    ax, methods = axes(ax), table.columns[1:]
-    for number, method in enumerate(methods):
-        places = np.arange(len(table)) + (number + 0.5) * 0.8 / len(methods) - 0.4
-        shares = 100 * table[method] / table["documents"]
-        ax.bar(places, shares, 0.8 / len(methods), color=color(method), label=method)
-    _class_axis(ax, table.index)
-    ax.set(ylabel="right (%)", title="Hits per class", ylim=(0, 100))
-    ax.legend(ncols=len(methods), loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
+def confusions(matrix: pd.DataFrame, title: str = "Confusions", ax: Axes | None = None) -> Axes:
+    """Counts of documents, true classes down and predicted across. A few classes get the whole
+    matrix; more get a bar for each of the commonest mistakes.
+    """
+    if len(matrix) <= MOST_CELLS:
+        shares = 100 * matrix.div(matrix.sum(axis=1), axis=0)
+        shares = shares.rename_axis(index="true", columns="predicted")
+        return heat_map(shares, f"{title}: % of each true class", 0, ax, vmin=0, vmax=100)
+    counts = matrix.stack()
+    wrong = counts[(counts > 0) & np.array([true != given for true, given in counts.index])]
+    worst = wrong.nlargest(15)
+    names = dict(zip(every := matrix.index.union(matrix.columns), short(every, 34), strict=True))
+    ax = bars(worst.astype(int), "documents", "", ax=axes(ax, 1.3 + 0.27 * len(worst), 9))
+    _rows(ax, [names[true] + ARROW + names[given] for true, given in worst.index], 90)
+    ax.tick_params(axis="y", labelsize=9)
+    ax.set_ylabel("true → predicted")
+    said = f"the commonest, {worst.sum():,} of {wrong.sum():,} mistakes" if len(wrong) else "none"
+    ax.set_title(f"{title}: {said}", loc="right")
     return ax
 
 
 def quality_against_cost(scores: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """`scores` is `Results.scores`."""
-    ax = axes(ax)
-    for marker, (method, rows) in zip(MARKERS, scores.groupby("method", sort=False), strict=False):
+    ax = axes(ax, width=7.6)
+    for method, style in _styles(scores["method"]).items():
+        rows = scores[scores["method"] == method]
         seconds = (rows["fit_seconds"] + rows["predict_seconds"]).mean()
         quality = 100 * rows["macro_f1"]
-        style = {"marker": marker, "color": color(str(method)), "label": method, "ls": ""}
-        ax.errorbar(seconds, quality.mean(), np.nan_to_num(quality.sem()), ms=8, **style)
-    _log_axis(ax, "x")
+        error = np.nan_to_num(quality.sem())
+        ax.errorbar(max(seconds, 0.001), quality.mean(), error, ms=8, ls="", **style)
+    _log_x(ax)
     ax.set(xlabel="processor seconds to fit and predict a fold", title="Quality against cost")
     ax.set_ylabel("macro-F1 (%) ± standard error")
-    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
-    return ax
-
-
-def bars(
-    values: pd.Series, label: str, title: str, shades: Any = None, ax: Axes | None = None
-) -> Axes:
-    ax = axes(ax, 1.2 + 0.3 * len(values))
-    drawn = ax.barh(range(len(values)), values, color=shades or PALETTE[0])
-    ax.bar_label(drawn, fmt="%.2f", padding=3, fontsize=9)
-    ax.set_yticks(range(len(values)), _short(values.index, 40))
-    ax.invert_yaxis()
-    ax.margins(x=0.12)
-    ax.set(xlabel=label, title=title)
-    return ax
-
-
-def reliability(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Accuracy against stated confidence; a calibrated classifier lies on the diagonal."""
-    ax = axes(ax, 4, 4.6)
-    ax.plot([0, 1], [0, 1], "--", color=GREY, label="perfect calibration")
-    ax.plot(table["confidence"], table["accuracy"], "o-", color=color("SMART+"), label="SMART+")
-    low = max(0, table[["confidence", "accuracy"]].min().min() - 0.05)
-    ax.set(xlim=(low, 1.01), ylim=(low, 1.01), title="Reliability, by tenth of the documents")
-    ax.set(xlabel="stated confidence", ylabel="share that was right")
-    ax.legend()
-    return ax
-
-
-def critical_difference(ranks: pd.Series, distance: float | None, ax: Axes | None = None) -> Axes:
-    """Mean ranks. Bars join methods that are closer than the critical distance (Demšar, 2006)."""
-    ax, ranks = axes(ax, 1.6 + 0.36 * len(ranks)), ranks.sort_values()
-    ax.scatter(ranks, range(len(ranks)), c=[color(m) for m in ranks.index], s=60, zorder=3)
-    ax.hlines(range(len(ranks)), 0.8, ranks, color="#DDDDDD", zorder=1)
-    reached, level = 0, len(ranks) - 0.2
-    for first, rank in enumerate(ranks if distance else []):
-        last = int((ranks <= rank + distance).sum()) - 1
-        if last > max(first, reached):
-            ax.plot([rank, ranks.iloc[last]], [level, level], color="black", lw=3)
-            reached, level = last, level + 0.4
-    ax.set_yticks(range(len(ranks)), ranks.index)
-    ax.set(
-        ylim=(level, -0.6), xlim=(0.8, len(ranks) + 0.2), xlabel="mean rank by macro-F1; 1 is best"
-    )
-    joined = (
-        f"; bars join methods within the critical difference, {distance:.2f}" if distance else ""
-    )
-    ax.set_title(f"Mean ranks{joined}")
-    return ax
-
-
-def across_corpora(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """A row per corpus and a marker per method."""
-    ax = axes(ax, 1.7 + 0.42 * len(table), 7.5)
-    for marker, method in zip(MARKERS, table, strict=False):
-        style: dict[str, Any] = {"marker": "|", "ms": 16, "mew": 2, "color": "black"}
-        if not method.startswith("best in"):
-            style = {"marker": marker, "ms": 7, "color": color(method)}
-        ax.plot(table[method], range(len(table)), ls="", label=method, **style)
-    ax.set_yticks(range(len(table)), table.index)
-    ax.set(ylim=(len(table) - 0.5, -0.5), xlabel="macro-F1 (%)")
-    ax.grid()
-    ax.legend(ncols=5, loc="lower left", bbox_to_anchor=(0, 1), columnspacing=1, handletextpad=0.1)
+    _legend(ax)
     return ax

@@ -1,38 +1,133 @@
-"""One look for every figure, safe for colour-blind readers, with a fixed colour per method."""
+"""One look for figures and tables: colours safe for colour-blind readers, fonts, alt text."""
+
+import hashlib
+import warnings
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
+from typing import Any
 
 import matplotlib as mpl
 import pandas as pd
+from matplotlib import font_manager
+from matplotlib.text import Text
+
+from adclib.study.prose import literal, say
 
 # Okabe and Ito's palette, then Paul Tol's muted one.
 PALETTE = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#332288", "#999933"]
 GREY = "#777777"
-COLORS = {
-    "SMART ps": "#0072B2",
-    "SMART pa": "#E69F00",
-    "SMART vm": "#009E73",
-    "SMART+": "#D55E00",
-    "MetaLazy": "#CC79A7",
-    "BERT": "#332288",
-    "SVM": "#999933",
-    "svm": "#999933",
-    "sgd": "#882255",
-    "logistic": "#44AA99",
-    "naive_bayes": "#DDCC77",
-    "random_forest": "#117733",
-    "knn": "#88CCEE",
-    "Best member": "#56B4E9",
-    "Plain vote": GREY,
-    "Oracle": "#000000",
-}
+ARROW = " → "
+_WHEEL = ["#882255", GREY, "#44AA99", "#222222", *(PALETTE[i] for i in (5, 3, 2, 4, 6, 1, 0, 7))]
+_stand_ins: dict[str, str] = {}  # for texts that no font can draw; the same in every figure
 
 
-def color(method: str) -> str:
-    """The colour of a method and of its variants, such as "SMART ps (six)"."""
-    return COLORS.get(method.split(" (")[0], "#445566")
+def color(name: object) -> str:
+    """A colour that follows from the name alone, so that a method keeps it in every figure."""
+    digest = hashlib.sha256(f"2{name}".encode()).digest()  # the 2 parts our own methods
+    return _WHEEL[int.from_bytes(digest[:4]) % len(_WHEEL)]
+
+
+def colors(names: Iterable[Any]) -> dict[Any, str]:
+    """Distinct colours for one figure. A name whose own is taken gets one that nobody has."""
+    own = {name: color(name) for name in names}
+    more = map(mpl.colors.to_hex, mpl.colormaps["turbo"].resampled(len(own))(range(len(own))))
+    spare = (shade for shade in [*_WHEEL, *more] if shade not in own.values())
+    owners = {shade: name for name, shade in reversed(own.items())}
+    return {name: shade if owners[shade] == name else next(spare) for name, shade in own.items()}
+
+
+@cache
+def _fonts() -> list[Any]:
+    """The fonts installed now, plain ones first; matplotlib's own list may be older."""
+    manager = font_manager.fontManager
+    for path in set(font_manager.findSystemFonts()) - {font.fname for font in manager.ttflist}:
+        with suppress(OSError, RuntimeError, NotImplementedError):  # such as coloured emoji
+            manager.addfont(path)
+    real = [font for font in manager.ttflist if not font.name.startswith("Last Resort")]
+    plain = [font for font in real if font.style == "normal" and font.weight == 400]
+    return sorted(plain, key=lambda font: ("Sans" not in font.name, font.name))
+
+
+@cache
+def _family_with(letter: str) -> str | None:
+    def has(path: Any) -> bool:
+        return bool(font_manager.get_font(path).get_char_index(ord(letter)))
+
+    if letter == "\n" or has(font_manager.findfont("DejaVu Sans")):
+        return "DejaVu Sans"
+    return next((font.name for font in _fonts() if has(font.fname)), None)
+
+
+def make_legible(figure: Any) -> dict[str, str]:
+    """Give each text the fonts that its letters need. One that no installed font can draw
+    becomes a number in brackets; the key to those is returned.
+    """
+
+    def drawable(text: str) -> str:
+        if all(map(_family_with, text)):
+            return text
+        if ARROW in text:  # a class keeps its number in every pair
+            return ARROW.join(map(drawable, text.split(ARROW)))
+        return _stand_ins.setdefault(text, f"[{len(_stand_ins) + 1}]")
+
+    for axis in (axis for ax in figure.axes for axis in (ax.xaxis, ax.yaxis)):
+        labels = [label.get_text() for label in axis.get_ticklabels()]
+        if (shown := list(map(drawable, labels))) != labels:  # a tick takes its text from its axis
+            axis.set_ticks(axis.get_ticklocs(), shown)
+    texts = figure.findobj(Text)
+    for text in texts:
+        text.set_text(drawable(text.get_text()))
+        if more := {str(_family_with(letter)) for letter in text.get_text()} - {"DejaVu Sans"}:
+            text.set_fontfamily(["DejaVu Sans", *sorted(more)])
+    used = {part for text in texts for part in text.get_text().split(ARROW)}
+    return {number: text for text, number in _stand_ins.items() if number in used}
+
+
+def describe(figure: Any) -> str:
+    """Alt text: the figure's label if it has one, else its titles, axes and series."""
+    parts = [figure.get_suptitle()]
+    for ax in (ax for ax in figure.axes if ax.get_label() != "<colorbar>"):
+        parts += [ax.get_title(side) for side in ("left", "center", "right")]
+        parts += [ax.get_xlabel() and f"Across: {ax.get_xlabel()}"]
+        parts += [ax.get_ylabel() and f"Upright: {ax.get_ylabel()}"]
+        rows = [label.get_text() for label in ax.get_yticklabels()] if ax.yaxis_inverted() else []
+        parts += [", ".join(ax.get_legend_handles_labels()[1] or rows[:20])]
+    return figure.get_label() or " ".join(". ".join(filter(None, parts)).split()) or "A figure"
+
+
+def _as_text(figure: Any, printer: Any, _: bool) -> None:
+    """A notebook asks for a figure's text before its picture, so this also serves the picture."""
+    if key := make_legible(figure):
+        names = ", ".join(f"{number} {literal(text)}" for number, text in key.items())
+        say(f"Numbers stand for labels that no installed font can draw: {names}.")
+    printer.text(describe(figure))
+
+
+def _as_html(table: pd.DataFrame) -> str:
+    """pandas' own table, blank where a value is missing. A text that reads "None" stays."""
+    cells = table.copy()
+    for place, (_, column) in enumerate(table.items()):
+        if column.hasnans and column.dtype != float:  # `na_rep` serves NaN alone
+            cells.isetitem(place, column.astype(object).where(column.notna(), ""))
+    return cells.to_html(na_rep="", notebook=True, max_rows=100, max_cols=30)
 
 
 def use_style() -> None:
     """Set matplotlib and pandas up for the chapters. A "$" in a user's text stays a dollar."""
+    import matplotlib.pyplot as plt
+    from IPython import get_ipython
+
+    if shell := get_ipython():
+        plt.close(plt.figure())  # the first figure resets the notebook's formatters
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # of drafts that are never shown
+        formatters = shell.display_formatter.formatters
+        formatters["text/plain"].for_type(mpl.figure.Figure, _as_text)
+        formatters["text/html"].for_type(pd.DataFrame, _as_html)
+        formatters["text/html"].for_type(
+            pd.Series, lambda column: _as_html(column.to_frame(column.name or ""))
+        )
+        shell.display_formatter.ipython_display_formatter.for_type(mpl.axes.Axes, lambda _: None)
     mpl.rcParams.update(
         {
             "figure.figsize": (7, 3.6),
