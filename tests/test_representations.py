@@ -12,8 +12,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
-from adclib import SentenceEmbedder, SmartPlusClassifier, TDBertVectorizer, bag_of_words
-from adclib.representations import embeddings, models, td_bert, words
+from adclib import SentenceEmbedder, TDBertVectorizer, bag_of_words
+from adclib.representations import models, td_bert, words
 from adclib.representations.language import guess_language
 
 
@@ -70,8 +70,7 @@ def test_an_empty_vocabulary_is_explained(texts):
 )
 def test_the_language_picks_the_model(text, language):
     assert guess_language([text]) == language
-    embedder = SmartPlusClassifier().make_panel([text]).views["embedding"][0]
-    assert ("multilingual" in embedder.model) == (language != "english")
+    assert ("multilingual" in models.model_for(language)) == (language != "english")
 
 
 def test_importing_leaves_torch_alone():
@@ -88,9 +87,9 @@ def test_vectors_are_the_models_in_row_order(precision, least, plain, reviews, e
 
 
 def test_each_text_is_embedded_once_ever(empty_cache, monkeypatch):
-    seen, encode = [], embeddings._encode
+    seen, encode = [], SentenceEmbedder._encode
     monkeypatch.setattr(
-        embeddings, "_encode", lambda e, texts, a: seen.extend(texts) or encode(e, texts, a)
+        SentenceEmbedder, "_encode", lambda e, texts: seen.extend(texts) or encode(e, texts)
     )
     first = SentenceEmbedder().transform(["one", "two", "one"])
     again = pickle.loads(pickle.dumps(SentenceEmbedder())).transform(["two", "three"])
@@ -124,7 +123,8 @@ def test_errors_say_what_to_do(monkeypatch, empty_cache):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     with pytest.raises(OSError, match=r"'nobody/nothing' could not be loaded.*give its folder"):
         SentenceEmbedder("nobody/nothing").transform(["text"])
-    monkeypatch.setattr(embeddings, "_encode", lambda *_: (np.array([[np.nan], [1]]), np.zeros(2)))
+    broken = np.array([[np.nan], [1]]), np.zeros(2)
+    monkeypatch.setattr(SentenceEmbedder, "_encode", lambda *_: broken)
     with pytest.raises(ValueError, match="NaN for document 1"):
         SentenceEmbedder().transform(["longer", "short"])
 
@@ -165,6 +165,6 @@ def test_a_matrix_too_large_is_refused_before_embedding(reviews, monkeypatch):
     monkeypatch.setattr(
         td_bert.psutil, "virtual_memory", lambda: types.SimpleNamespace(available=10**6)
     )
-    monkeypatch.delattr(SentenceEmbedder, "_embed")
+    monkeypatch.delattr(SentenceEmbedder, "embed")
     with pytest.raises(MemoryError, match="factored=True"):
         TDBertVectorizer().fit(reviews.texts)

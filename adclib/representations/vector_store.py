@@ -2,40 +2,63 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Iterable
+import zlib
+from collections.abc import Callable, Iterable
+from contextlib import closing, suppress
+from typing import Any
 
 import numpy as np
 
 from adclib.common import Array, cache_folder
 
+TABLE = "CREATE TABLE IF NOT EXISTS vectors (text BLOB PRIMARY KEY, entry BLOB, checksum INTEGER)"
+
 
 class VectorStore:
-    """Vectors by text. Only a hash of each text is stored."""
+    """Vectors by text. Only a hash of each text is stored.
+
+    It never fails: what is damaged counts as missing, and what cannot be written is not kept.
+    """
 
     def __init__(self, *settings: object) -> None:
-        folder = cache_folder("embeddings")
-        folder.mkdir(parents=True, exist_ok=True)
-        name = _digest(repr(settings)).hex()
-        self._db = sqlite3.connect(folder / f"{name}.sqlite", timeout=600)
-        self._db.execute(
-            "CREATE TABLE IF NOT EXISTS vectors (text BLOB PRIMARY KEY, vector BLOB, long INTEGER)"
-        )
+        self.path = cache_folder("embeddings") / f"{_digest(repr(settings)).hex()}.sqlite"
 
-    def get(self, text: str) -> tuple[Array, bool] | None:
-        """A text's vector, and whether the text is past the model's token limit."""
-        query = "SELECT vector, long FROM vectors WHERE text = ?"
-        row = self._db.execute(query, (_digest(text),)).fetchone()
-        return row and (np.frombuffer(row[0], dtype="<f4"), bool(row[1]))
+    def get(self, texts: Iterable[str]) -> dict[str, tuple[Array, bool]]:
+        """The known texts' vectors, and whether each text is past the token limit."""
+        known = {}
+
+        def read(db: sqlite3.Connection) -> None:
+            db.execute("BEGIN")  # one lock for all of the rows
+            query = "SELECT CAST(entry AS BLOB), checksum FROM vectors WHERE text = ?"
+            for text in texts:
+                key = _digest(text)
+                entry, checksum = db.execute(query, (key,)).fetchone() or (None, None)
+                if entry and zlib.crc32(key + entry) == checksum:
+                    known[text] = np.frombuffer(entry[:-1], dtype="<f4"), bool(entry[-1])
+
+        self._attempt(read)
+        return known
 
     def put(self, rows: Iterable[tuple[str, Array, bool]]) -> None:
         """Store all of the rows or none."""
-        values = [(_digest(t), v.astype("<f4").tobytes(), int(long)) for t, v, long in rows]
-        with self._db:
-            self._db.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?, ?)", values)
+        entries = [
+            (_digest(t), v.astype("<f4").tobytes() + bytes([int(cut)])) for t, v, cut in rows
+        ]
+        values = [(key, entry, zlib.crc32(key + entry)) for key, entry in entries]
+        self._attempt(lambda db: db.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", values))
 
-    def close(self) -> None:
-        self._db.close()
+    def _attempt(self, work: Callable[[sqlite3.Connection], Any]) -> None:
+        with suppress(OSError):
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                with closing(sqlite3.connect(self.path, timeout=60)) as db, db:
+                    db.execute(TABLE)
+                    work(db)
+            except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+                code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+                if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
+                    self.path.unlink()
 
 
 def _digest(text: str) -> bytes:
-    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16).digest()
+    return hashlib.sha256(text.encode(errors="surrogatepass")).digest()[:16]
