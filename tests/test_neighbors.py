@@ -1,6 +1,7 @@
 import importlib.util
 import pickle
 import sys
+import tracemalloc
 import types
 
 import numpy as np
@@ -12,7 +13,7 @@ from scipy import sparse
 from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.neighbors import NearestNeighbors
 
-from adclib import CosineNeighbors
+from adclib import CosineNeighbors, bag_of_words
 from adclib.neighbors import cosine, cpu, torch_index
 
 HAS_CUML = importlib.util.find_spec("cuml") is not None and cosine.has_cuda()
@@ -75,6 +76,47 @@ def test_blocks_threads_and_pickling_change_nothing(backend, monkeypatch):
     monkeypatch.setattr(torch_index, "CPU_BYTES", 20_000)
     index = pickle.loads(pickle.dumps(CosineNeighbors(backend=backend, n_jobs=2).fit(X)))
     np.testing.assert_allclose(index.kneighbors(X), whole, atol=1e-6)
+
+
+@backends
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_ready_rows_are_neither_sorted_nor_changed(backend, dtype, reviews):
+    X = bag_of_words(dtype=dtype).fit_transform(reviews.texts)
+    before, index = X.copy(), CosineNeighbors(9, backend=backend).fit(X)
+    assert not X.has_sorted_indices and np.shares_memory(index._rows.indices, X.indices)
+    expected = np.sort(1 - cosine_similarity(X.toarray()))[:, :9]
+    np.testing.assert_allclose(index.kneighbors(X)[0], expected, atol=1e-5)
+    assert (X.indices == before.indices).all() and (X.data == before.data).all()
+
+
+@backends
+@pytest.mark.parametrize("values", [[3.0, 4, 1], [0.6, 0.8, 1]])
+def test_a_cell_stored_twice_is_its_sum(backend, values):
+    X = sparse.csr_array((values, [1, 1, 0], [0, 2, 3]), shape=(2, 2))
+    index = CosineNeighbors(1, backend=backend).fit(X)
+    np.testing.assert_allclose(index.most_similar([[1, 1]])[0], 0.5**0.5, atol=1e-6)
+    np.testing.assert_allclose(index.most_similar(X)[0], 1, atol=1e-6)
+
+
+@forms
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_rows_must_be_finite(form, value):
+    with pytest.raises(ValueError, match=r"contains (NaN|infinity)"):
+        CosineNeighbors(1).fit(form(np.array([[1, value]])))
+
+
+@backends
+def test_sparse_queries_of_a_dense_index_are_filled_in_by_blocks(backend, monkeypatch):
+    monkeypatch.setattr(cosine, "DENSE_CELLS", 10**5)
+    rows = np.random.RandomState(0).rand(4, 5000)
+    queries = sparse.random_array((2000, 5000), density=0.001, rng=0, format="csr")  # 80 MB, dense
+    index = CosineNeighbors(4, backend=backend).fit(rows)
+    tracemalloc.start()
+    similarities = index.most_similar(queries)[0]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8e6
+    np.testing.assert_allclose(similarities, -np.sort(-cosine_similarity(queries, rows)), atol=1e-5)
 
 
 @pytest.mark.skipif(HAS_CUML, reason="cuML is installed")

@@ -34,6 +34,13 @@ def top(similarities: Array, k: int) -> tuple[Array, Array]:
     return np.take_along_axis(similarities, indices, axis=1), indices
 
 
+def stacked(blocks: list[tuple[Array, Array]]) -> tuple[Array, Array]:
+    """The similarities and indices of several blocks of queries, as those of one."""
+    if len(blocks) == 1:
+        return blocks[0]
+    return np.vstack([b[0] for b in blocks]), np.vstack([b[1] for b in blocks])
+
+
 def transposed(rows: Matrix) -> Matrix:
     """The right-hand side of a fast product: for sparse rows, an inverted index."""
     return rows.T.tocsr() if sparse.issparse(rows) else rows.T
@@ -56,7 +63,7 @@ class CpuIndex:
             delayed(self._search_block)(queries[start : start + step], k)
             for start in range(0, queries.shape[0], step)
         )
-        return np.vstack([b[0] for b in blocks]), np.vstack([b[1] for b in blocks])
+        return stacked(blocks)
 
     def _search_block(self, queries: Matrix, k: int) -> tuple[Array, Array]:
         similarities = safe_sparse_dot(queries, self.columns, dense_output=True)

@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.utils.extmath import row_norms
 
 from adclib.common import Array, Matrix
+from adclib.matrices import canonical
 from adclib.neighbors.cpu import STEPS, CpuIndex, ranking_keys
 
 CELLS_PER_BATCH = 2**28
@@ -58,4 +59,6 @@ class CumlIndex:
 
 
 def _for_cuml(X: Matrix) -> Matrix:
-    return sparse.csr_matrix(X, dtype=np.float32) if sparse.issparse(X) else X.astype(np.float32)
+    if sparse.issparse(X):
+        return sparse.csr_matrix(canonical(X), dtype=np.float32)
+    return X.astype(np.float32)
