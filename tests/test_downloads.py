@@ -3,11 +3,12 @@
 import hashlib
 import http.server
 import io
+import json
 import threading
 import zipfile
 from dataclasses import replace
+from types import SimpleNamespace
 
-import pooch
 import pytest
 
 from adclib import CorpusError, load_corpus
@@ -35,17 +36,28 @@ FILES = {
 
 
 @pytest.fixture
-def server(empty_cache):
+def server(empty_cache, monkeypatch):
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             site.requests.append(self.path)
-            self.send_response(200 if self.path in FILES else 404)
-            self.send_header("Content-Length", str(len(FILES.get(self.path, b""))))
+            site.agents.add(self.headers["User-Agent"])
+            fault = (site.faults.get(self.path) or [None]).pop(0)
+            status, wait = 200 if self.path in site.files else 404, None
+            body = site.files.get(self.path, b"")
+            if isinstance(fault, tuple):
+                (status, wait), body = fault, b'{"message": "not now"}'
+            self.send_response(status)
+            if wait:
+                self.send_header("Retry-After", str(wait))
+            self.send_header("Content-Length", str(len(body)))
             self.end_headers()
-            self.wfile.write(FILES.get(self.path, b""))
+            self.wfile.write(body[:50] if fault == "cut" else body)
 
     site = http.server.HTTPServer(("127.0.0.1", 0), Handler)
     site.requests, site.url = [], f"http://127.0.0.1:{site.server_port}"
+    site.files, site.faults, site.agents, site.slept = dict(FILES), {}, set(), []
+    monkeypatch.setattr(downloads, "time", SimpleNamespace(sleep=site.slept.append))
+    monkeypatch.delenv("ADCLIB_DATA", raising=False)
     threading.Thread(target=site.serve_forever, args=[0.01], daemon=True).start()
     yield site
     site.shutdown()
@@ -56,7 +68,9 @@ def server(empty_cache):
 def point(server, monkeypatch):
     def at(name, path, content=None):
         checksum = content and hashlib.sha256(content).hexdigest()
-        source = replace(downloads.SOURCES[name], url=server.url + path, checksum=checksum)
+        source = replace(
+            downloads.SOURCES[name], url=server.url + path, checksum=checksum, advice=""
+        )
         monkeypatch.setitem(downloads.SOURCES, name, source)
 
     return at
@@ -71,17 +85,88 @@ def test_a_download_shows_progress_and_happens_once(server, point, monkeypatch, 
     assert corpora[1].labels.tolist() == ["positive", "negative"]
 
 
-def test_a_doi_lists_its_archive_and_checksum(server, monkeypatch):
-    def listing(record):
-        assert record.base_url == "doi:10.5281/zenodo.7555396/"
-        md5 = hashlib.md5(FILES["/yelp.zip"]).hexdigest()
-        record.registry, record.base_url = (
-            {"README.md": "md5:0", "yelp.zip": f"md5:{md5}"},
-            server.url + "/",
-        )
+RECORD, ARCHIVE = "/7555396", "/7555396/files/yelp%202L.zip/content"
+MD5 = hashlib.md5(FILES["/yelp.zip"]).hexdigest()
 
-    monkeypatch.setattr(pooch.Pooch, "load_registry_from_doi", listing)
+
+@pytest.fixture
+def zenodo(server, monkeypatch):
+    files = [
+        {"key": "README.md", "checksum": "md5:0"},
+        {"key": "yelp 2L.zip", "checksum": f"md5:{MD5}"},
+    ]
+    server.files |= {RECORD: json.dumps({"files": files}).encode(), ARCHIVE: FILES["/yelp.zip"]}
+    monkeypatch.setattr(downloads, "ZENODO_API", server.url)
+    return server
+
+
+def test_the_archives_name_comes_from_the_listing(zenodo):
     assert load_corpus("yelp").texts.tolist() == ["good", "bad"]
+    assert zenodo.requests == [RECORD, ARCHIVE] and zenodo.agents == {"adclib"}
+
+
+def test_zenodos_other_form_of_listing(zenodo):
+    files = [{"filename": "yelp 2L.zip", "checksum": MD5}]
+    zenodo.files[RECORD] = json.dumps({"files": files}).encode()
+    assert downloads.locate("yelp").read_bytes() == FILES["/yelp.zip"]
+
+
+@pytest.mark.parametrize(
+    ("path", "faults", "seconds"),
+    [(RECORD, [(429, 7)], 7), (ARCHIVE, [(429, 1), (503, None)], 1 + 8), (ARCHIVE, ["cut"], 2)],
+)
+def test_a_passing_fault_is_waited_out(zenodo, path, faults, seconds):
+    zenodo.faults[path] = list(faults)
+    assert downloads.locate("yelp").read_bytes() == FILES["/yelp.zip"]
+    assert sum(zenodo.slept) == seconds
+
+
+@pytest.mark.parametrize(
+    ("path", "fault", "cause", "tries"),
+    [
+        (RECORD, (429, 1), "answered 429 Too Many Requests", 4),
+        (RECORD, (429, 3600), "answered 429", 1),
+        (RECORD, (404, None), "answered 404", 1),
+        (ARCHIVE, "cut", "cut short", 4),
+    ],
+)
+def test_a_lasting_fault_is_named_and_keeps_nothing(zenodo, empty_cache, path, fault, cause, tries):
+    zenodo.faults[path] = [fault] * 9
+    with pytest.raises(CorpusError, match=f"{cause}.*Save the archive at https://doi.org/"):
+        downloads.locate("yelp")
+    assert zenodo.requests.count(path) == tries
+    assert not [path for path in empty_cache.rglob("*") if path.is_file()]
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (b'{"files": []}', "lists no files"),
+        (
+            b'{"files": [{"key": "a.zip", "checksum": ""}, {"key": "b.zip", "checksum": ""}]}',
+            "a.zip, b.zip",
+        ),
+        (b'{"message": "down"}', "not a list of files"),
+        (b"<html>", "not a list of files"),
+    ],
+)
+def test_a_listing_without_one_archive(zenodo, reply, cause):
+    zenodo.files[RECORD] = reply
+    with pytest.raises(CorpusError, match=cause):
+        downloads.locate("yelp")
+
+
+def test_a_corpus_in_two_files_resumes_at_the_second(server, monkeypatch):
+    parts = {"train.csv": b"text,category\na,b\n", "test.csv": b"text,category\nc,d\n"}
+    hashes = tuple((name, hashlib.sha256(data).hexdigest()) for name, data in parts.items())
+    source = replace(downloads.SOURCES["banking77"], url=server.url, parts=hashes)
+    monkeypatch.setitem(downloads.SOURCES, "banking77", source)
+    server.files |= {f"/{name}": data for name, data in parts.items()}
+    server.faults["/test.csv"] = [(404, None)]
+    with pytest.raises(CorpusError, match="404"):
+        downloads.locate("banking77")
+    assert {p.name: p.read_bytes() for p in downloads.locate("banking77").iterdir()} == parts
+    assert server.requests == ["/train.csv", "/test.csv", "/test.csv"]
 
 
 def test_a_wrong_checksum_keeps_nothing(point, empty_cache):
