@@ -55,6 +55,8 @@ def test_any_model_gives_its_own_vectors_at_the_limit(folder, file, changes, net
     vectors, cut = embedder.embed(TEXTS)
     np.testing.assert_allclose(vectors, plain.encode(TEXTS), atol=1e-5)
     assert cut.tolist() == [False, False, True, True, False, False]
+    layers = embedder.set_params(inner_layers=True).embed(TEXTS)[0].shape[1]
+    assert layers == (3 if network == "PackedBert" else 1)
     assert type(embedder.encoder().network).__name__ == network
 
 
@@ -84,6 +86,18 @@ def test_a_vector_does_not_depend_on_its_batch(precision, tolerance):
     tokens = reader.tokenize(TEXTS)
     singly = np.vstack([reader.embed(tokens[[row]]) for row in range(len(TEXTS))])
     np.testing.assert_allclose(reader.embed(tokens), singly, atol=tolerance)
+
+
+@pytest.mark.parametrize("long_texts", ["truncate", "average"])
+def test_inner_layers_are_the_models_hidden_states(long_texts):
+    plain = models.load(SentenceTransformer, models.MINILM, device="cpu")
+    tokens = plain.tokenizer("a fine film", return_tensors="pt")
+    states = plain[0].auto_model(**tokens, output_hidden_states=True).hidden_states
+    expected = torch.cat([states[layer].mean(dim=1) for layer in (6, 2, 4)]).detach()
+    embedder = SentenceEmbedder(long_texts=long_texts, precision="full", inner_layers=True)
+    vectors = embedder.embed(["a fine film", "soup"])[0]
+    np.testing.assert_allclose(vectors[0], torch.nn.functional.normalize(expected), atol=1e-5)
+    assert embedder.transform(["soup"]).shape == (1, 3 * 384)
 
 
 def test_e5_gets_its_prefix(folder):

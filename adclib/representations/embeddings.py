@@ -42,6 +42,9 @@ class SentenceEmbedder(TransformerMixin, TextEstimator):
         "auto" computes in 16 bits on hardware that has them, "full" always in 32.
     max_tokens : int or None
         A token limit below the model's own. Time falls at least in proportion.
+    inner_layers : bool
+        Also pool the layers a third and two thirds of the way in, which keep more of a text's
+        form. A row is then three unit vectors end to end; one, if the model is no plain BERT.
     revision : str or None
         Use exactly these weights, as `models.revision(model)` named them. None takes those on
         disk.
@@ -59,12 +62,14 @@ class SentenceEmbedder(TransformerMixin, TextEstimator):
         long_texts: str = "truncate",
         precision: str = "auto",
         max_tokens: int | None = None,
+        inner_layers: bool = False,
         revision: str | None = None,
     ) -> None:
         self.model = model
         self.long_texts = long_texts
         self.precision = precision
         self.max_tokens = max_tokens
+        self.inner_layers = inner_layers
         self.revision = revision
 
     def fit(self, X: Iterable[str], y: object = None) -> Self:
@@ -73,14 +78,18 @@ class SentenceEmbedder(TransformerMixin, TextEstimator):
 
     def transform(self, X: Iterable[str]) -> Array:
         """Return a float32 array of shape (documents, dimensions)."""
-        return self.embed(X)[0]
+        vectors = self.embed(X)[0]
+        return vectors.reshape(len(vectors), -1)
 
     def count_truncated(self, X: Iterable[str]) -> int:
         """How many of the documents are cut at the token limit; none when averaging chunks."""
         return int(self.embed(X)[1].sum())
 
     def embed(self, X: Iterable[str]) -> tuple[Array, Array]:
-        """The vectors, and for each document whether it was cut at the token limit."""
+        """The vectors, and for each document whether it was cut at the token limit.
+
+        With `inner_layers`, the vectors' shape is (documents, layers, dimensions).
+        """
         texts = check_texts(X)
         if not texts:
             raise ValueError("Expected at least one document, got none.")
@@ -99,7 +108,11 @@ class SentenceEmbedder(TransformerMixin, TextEstimator):
                 store.put(zip(part, vectors, cut, strict=True))
                 known.update(zip(part, zip(vectors, cut, strict=True), strict=True))
                 bar.update(len(part))
-        return np.stack([known[t][0] for t in texts]), np.array([known[t][1] for t in texts])
+        vectors = np.stack([known[t][0] for t in texts])
+        if self.inner_layers:  # each layer has length one, which counts them without the model
+            layers = max(1, round(float(vectors[0] @ vectors[0])))
+            vectors = vectors.reshape(len(texts), layers, -1)
+        return vectors, np.array([known[t][1] for t in texts])
 
     def encoder(self) -> "Encoder":
         """The tokeniser and torch module behind the vectors, which other embedders share."""
@@ -117,7 +130,7 @@ class SentenceEmbedder(TransformerMixin, TextEstimator):
         # A download that lacks a file of settings can load, as another model.
         files = sorted(path.name for path in models.folder(name, revision).glob("*.json"))
         reading = self.long_texts, int(self.max_tokens or 0), models.prefix_for(name, revision)
-        return VectorStore(RECIPE, revision, files, dtype, *reading)
+        return VectorStore(RECIPE, revision, files, dtype, bool(self.inner_layers), *reading)
 
     def _parts(self, texts: list[str]) -> list[list[str]]:
         """Split the work, so that an interrupted run keeps what it has done."""
@@ -132,10 +145,14 @@ class SentenceEmbedder(TransformerMixin, TextEstimator):
 
     def _encode(self, texts: list[str]) -> tuple[Array, Array]:
         encoder = self.encoder()
+        network = getattr(encoder.network, "at_depths", None) if self.inner_layers else None
         if self.long_texts == "truncate":
             tokens = encoder.tokenize(texts, self.max_tokens)
-            return encoder.embed(tokens), tokens.truncated
-        return encoder.embed_whole(texts, self.max_tokens), np.zeros(len(texts), bool)
+            vectors, cut = encoder.embed(tokens, network), tokens.truncated
+        else:
+            vectors = encoder.embed_whole(texts, self.max_tokens, network)
+            cut = np.zeros(len(texts), bool)
+        return vectors.reshape(len(texts), -1), cut
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

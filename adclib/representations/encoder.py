@@ -98,15 +98,15 @@ class Encoder:
         return Tokens(read, ids, lengths, truncated, limit)
 
     def embed(self, tokens: Tokens, network: Any = None) -> Array:
-        """Unit vectors, from this model's network or a tuned copy of it."""
+        """Unit vectors, from this model's network or from another function of tokens."""
         order = np.argsort(tokens.lengths, kind="stable")
         batch = np.cumsum(tokens.lengths[order]) // TOKENS_PER_BATCH[models.device()]
         with torch.inference_mode():
             parts = np.split(order, np.flatnonzero(np.diff(batch)) + 1)
             vectors = torch.cat([(network or self.network)(tokens[rows]) for rows in parts])
-            return torch.nn.functional.normalize(vectors).cpu().numpy()[np.argsort(order)]
+            return torch.nn.functional.normalize(vectors, dim=-1).cpu().numpy()[np.argsort(order)]
 
-    def embed_whole(self, texts: list[str], max_tokens: int | None = None) -> Array:
+    def embed_whole(self, texts: list[str], max_tokens: int | None, network: Any = None) -> Array:
         """Unit vectors of the mean over each text's chunks, weighted by their tokens."""
         if not self.tokenizer:
             return self.embed(self.tokenize(texts))
@@ -121,9 +121,9 @@ class Encoder:
             cuts = [0, *(start for start, _ in found.offsets[room::room]), len(text)]
             chunks += [text[start:end] for start, end in pairwise(cuts)]
             sizes += [room] * (len(cuts) - 2) + [max(1, len(found) - room * (len(cuts) - 2))]
-        vectors = self.embed(self.tokenize(chunks, max_tokens))
-        sums = np.add.reduceat(vectors * np.array(sizes, np.float32)[:, None], firsts)
-        return sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-12)
+        vectors = self.embed(self.tokenize(chunks, max_tokens), network)
+        sums = np.add.reduceat((vectors.T * np.array(sizes, np.float32)).T, firsts)
+        return sums / np.maximum(np.linalg.norm(sums, axis=-1, keepdims=True), 1e-12)
 
     def _limit_and_room(self, max_tokens: int | None) -> tuple[int, int]:
         limit = min(self.limit, max_tokens or self.limit)

@@ -38,6 +38,10 @@ def _runs(x: torch.Tensor, lengths: Array) -> list[torch.Tensor]:
     ]
 
 
+def _means(x: torch.Tensor, lengths: Array) -> torch.Tensor:
+    return torch.cat([run.mean(dim=1) for run in _runs(x.float(), lengths)])
+
+
 class Block(nn.Module):
     """Self-attention, then a feed-forward layer, each added to its input and normalised."""
 
@@ -90,6 +94,12 @@ class PackedBert(nn.Module):
         *_, last = self.states(tokens)
         return self.pool(last, tokens.lengths)
 
+    def at_depths(self, tokens: Any) -> torch.Tensor:
+        """Shape (texts, 3, dimensions): the usual vector, then means a third and two thirds in."""
+        states, lengths = list(self.states(tokens)), tokens.lengths
+        inner = [_means(states[max(0, len(states) * n // 3 - 1)], lengths) for n in (1, 2)]
+        return torch.stack([self.pool(states[-1], lengths), *inner], dim=1)
+
     def states(self, tokens: Any) -> Iterator[torch.Tensor]:
         """Each block's output, of shape (tokens of all the texts, dimensions)."""
         lengths = tokens.lengths
@@ -105,7 +115,7 @@ class PackedBert(nn.Module):
         """Each text's first token, or the mean of its tokens."""
         if self.pooling == "cls":
             return x[self._tensor(np.cumsum(lengths) - lengths)].float()
-        return torch.cat([run.mean(dim=1) for run in _runs(x.float(), lengths)])
+        return _means(x, lengths)
 
     def _tensor(self, values: Array) -> torch.Tensor:
         return torch.as_tensor(values, device=self.words.device)
