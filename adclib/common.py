@@ -21,7 +21,8 @@ Matrix: TypeAlias = Any  # a dense array or a SciPy sparse matrix
 
 thread_pools = cache(ThreadpoolController)  # finding them takes milliseconds
 
-RELAY = "ADCLIB_PROGRESS_FILE"  # set by `adclib study` for its kernels
+RELAY = "ADCLIB_RELAY"  # a folder through which kernels report to `adclib study`
+STEP = "{desc}: {unit} {under_way} of {total}"
 _open_bars: list[tuple[Any, Any]] = []  # each with the line that it is drawn on, outermost first
 
 
@@ -72,7 +73,7 @@ class _Line:
 
         line = {"text/plain": text.strip()}
         if relay := os.environ.get(RELAY):
-            Path(relay).write_text(text.strip(), encoding="utf-8")
+            Path(relay, "progress").write_text(text.strip(), encoding="utf-8")
         elif self.handle:
             self.handle.update(line, raw=True)
         else:
@@ -82,7 +83,13 @@ class _Line:
         pass
 
 
-def _watched() -> Any:
+class _Bar(tqdm):
+    @property
+    def format_dict(self) -> Any:
+        return super().format_dict | {"under_way": min(int(self.n) + 1, self.total or 0)}
+
+
+def watched() -> Any:
     """Where a person would see a bar, if anywhere."""
     if os.environ.get("ADCLIB_PROGRESS") == "0" or parent_process():
         return None
@@ -98,14 +105,13 @@ def progress(description: str, total: int, unit: str = "step") -> "tqdm[Any]":
     line. Logs, saved notebooks and worker processes get none; ADCLIB_PROGRESS=0 turns all off.
     """
     _open_bars[:] = [(bar, line) for bar, line in _open_bars if not bar.disable]
-    outer, line = _open_bars[0] if _open_bars else (None, _watched())
+    outer, line = _open_bars[0] if _open_bars else (None, watched())
     if outer is not None:
-        description = f"{outer.desc}, {outer.unit} {outer.n + 1} of {outer.total}: {description}"
-    layout, relayed = "{desc}: {unit} {n} of {total}", RELAY in os.environ
+        description = f"{STEP.format(**outer.format_dict, desc=outer.desc)} · {description}"
     style: dict[str, Any] = {"position": 0, "leave": False, "unit": unit, "disable": line is None}
-    if relayed:
-        style |= {"bar_format": layout}
+    if RELAY in os.environ:
+        style |= {"bar_format": STEP}
     else:
-        style |= {"bar_format": layout + " |{bar:12}| {remaining} left", "delay": 2}
-    _open_bars.append((bar := tqdm(desc=description, total=total, file=line, **style), line))
+        style |= {"bar_format": STEP + " |{bar:12}| {remaining} left", "delay": 2}
+    _open_bars.append((bar := _Bar(desc=description, total=total, file=line, **style), line))
     return bar

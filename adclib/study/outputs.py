@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from functools import cached_property
 from pathlib import Path
@@ -10,14 +11,22 @@ from typing import Any
 import pandas as pd
 
 from adclib.atomic import replacing
+from adclib.common import RELAY
 from adclib.corpora.corpus import Corpus
+from adclib.corpora.named import NAMES
 from adclib.corpora.writing import write_csv
+from adclib.study import latex
 from adclib.study.params import Parameters, resolve, shipped_files
 
 # These name the run's folder in words, or do not change its results.
 PROTOCOL = {"dataset", "sample", "folds", "max_folds", "seed", "twins_together", "language"}
 MACHINERY = {"chapters", "out", "backend", "n_jobs", "scheduler"}
-READING = {"text_column", "label_column"}  # the corpus's checksum stands for these
+# The corpus's checksum stands for these.
+READING = ["text_column", "label_column", "split_column", "group_column"]
+READING += ["sheet", "encoding", "several_labels"]
+
+NO_EMBEDDINGS = "no-embeddings"  # a folder inside a run's
+STOPPED = ".stopped"  # beside a chapter's scores, if it has since failed or stepped aside
 
 
 class Writer:
@@ -25,7 +34,7 @@ class Writer:
 
     provenance: dict[str, Any]
 
-    def _path(self, name: str) -> Path:
+    def path(self, name: str) -> Path:
         raise NotImplementedError
 
     def save(self, name: str, result: Any) -> Any:
@@ -37,21 +46,26 @@ class Writer:
 
     def table(self, name: str, table: pd.DataFrame) -> None:
         """Write NAME.csv, with the run's provenance in its last columns, and latex/NAME.tex."""
-        flat = table.reset_index(drop=table.index.names == [None])
+        flat = table.reset_index(drop=table.index.names == [None], allow_duplicates=True)
         flat.columns = [" ".join(map(str, c)).strip() if isinstance(c, tuple) else c for c in flat]
         renamed = flat.rename(columns={name: f"{name}_" for name in self.provenance})
         stamped = renamed.assign(**self.provenance)
         cells = stamped.astype(object).where(stamped.notna(), None).to_numpy().tolist()
-        with replacing(self._path(f"{name}.csv")) as draft:
+        with replacing(path := self.path(f"{name}.csv")) as draft:
             write_csv(draft, [list(stamped.columns), *cells])
-        with replacing(self._path(f"latex/{name}.tex")) as draft:
-            style = flat.style.hide().format(_latex).format_index(_latex, axis="columns")
-            comment = f"% {json.dumps(self.provenance)}\n"
-            draft.write_text(comment + style.to_latex(hrules=True), encoding="utf-8")
+        path.with_suffix(STOPPED).unlink(missing_ok=True)
+        self.tex(name, latex.tabular(flat))
+
+    def tex(self, name: str, source: str) -> None:
+        with replacing(self.path(f"latex/{name}.tex")) as draft:
+            draft.write_text(f"% {json.dumps(self.provenance)}\n{source}", encoding="utf-8")
 
     def figure(self, name: str, figure: Any) -> None:
-        with replacing(self._path(f"{name}.png")) as draft:
-            figure.savefig(draft, metadata={"Description": json.dumps(self.provenance)})
+        from adclib.study.style import make_legible
+
+        about = json.dumps(self.provenance | make_legible(figure))
+        with replacing(self.path(f"{name}.png")) as draft:
+            figure.savefig(draft, metadata={"Description": about})
 
 
 class Outputs(Writer):
@@ -61,7 +75,7 @@ class Outputs(Writer):
         self, params: Parameters, corpus: Corpus, sampled: bool, folds: int, guessed_language: str
     ) -> None:
         self.params, self.corpus, self.sampled = params, corpus, sampled
-        self.guessed_language = guessed_language
+        self.guessed_language, self._inner = guessed_language, ""
         self.provenance = {
             "corpus": corpus.name,
             "corpus_checksum": corpus.checksum[:16],
@@ -71,11 +85,21 @@ class Outputs(Writer):
         }
 
     @cached_property
+    def record(self) -> dict[str, Any]:
+        """What run.json holds. `source` tells a user's corpora of one name apart."""
+        p = self.params
+        settings = p.model_dump(mode="json", exclude=MACHINERY | {"dataset"})
+        read_from = [Path(p.dataset).expanduser().resolve(), *map(settings.get, READING)]
+        source = "" if p.dataset in NAMES else _digest(read_from)
+        return self.provenance | {"sampled": self.sampled, "source": source} | settings
+
+    @cached_property
     def folder(self) -> Path:
         p, folds = self.params, self.provenance["folds_planned"]
+        usual_folds = 10 if self.corpus.test is None else 1
         marks = {
             f"sample{len(self.corpus)}": self.sampled,
-            f"{folds}folds": folds != 10 and not self.corpus.ready_folds,
+            f"{folds}folds": folds != usual_folds and not self.corpus.ready_folds,
             f"first{p.max_folds}": (p.max_folds or folds) < folds,
             f"seed{p.seed}": p.seed != 0,
             p.language: p.language != self.guessed_language,
@@ -86,8 +110,7 @@ class Outputs(Writer):
         own = _settings(p) | {"corpus_checksum": self.provenance["corpus_checksum"]}
         held = read_run(folder) if (folder / "run.json").exists() else {}
         if self._customised or any(held.get(key, value) != value for key, value in own.items()):
-            digest = hashlib.sha256(repr(own).encode()).hexdigest()
-            return folder.with_name(f"{folder.name}-{digest[:6]}")
+            return folder.with_name(f"{folder.name}-{_digest(own)}")
         return folder
 
     @property
@@ -99,29 +122,37 @@ class Outputs(Writer):
         same = [p for p in same if p.sample in (None, self.params.sample)]
         return all(_settings(p) != _settings(self.params) for p in same)
 
-    def _path(self, name: str) -> Path:
-        record = self.provenance | {"sampled": self.sampled}
-        record |= self.params.model_dump(exclude=MACHINERY | {"dataset"})
+    def lacks_embeddings(self) -> None:
+        """From now on write apart, so as to replace nothing of a run that had its model."""
+        self._inner = NO_EMBEDDINGS
+        self.path("")
+
+    def predictions(self, chapter: str, predictions: pd.DataFrame) -> None:
+        """Keep each method's answers, for the confusions and for tests on a single split."""
+        with replacing(self.path(f"{chapter}_predictions.parquet")) as draft:
+            predictions.astype({"label": str, "prediction": str}).to_parquet(draft, index=False)
+
+    def path(self, name: str) -> Path:
+        """Where a file of this run goes. `adclib study` is told, so that it reports no other."""
         with replacing(self.folder / "run.json") as draft:
-            draft.write_text(json.dumps(record, indent=1) + "\n")
-        return self.folder / name
+            draft.write_text(json.dumps(self.record, indent=1) + "\n")
+        path = self.folder / self._inner / name
+        if relay := os.environ.get(RELAY):
+            entry = {"path": str(path), "run": str(self.folder), "params": self.params.model_dump()}
+            with Path(relay, "written").open("a") as file:
+                print(json.dumps(entry), file=file)
+        return path
 
 
 def read_run(folder: Path) -> dict[str, Any]:
     """The corpus and the settings behind a folder's results."""
-    return json.loads((folder / "run.json").read_text())
+    unrecorded = {"near_twins": False, "source": ""}  # by version 0.1
+    return unrecorded | json.loads((folder / "run.json").read_bytes())
 
 
 def _settings(params: Parameters) -> dict[str, Any]:
-    return params.model_dump(exclude=PROTOCOL | MACHINERY | READING)
+    return params.model_dump(mode="json", exclude={*PROTOCOL, *MACHINERY, *READING})
 
 
-def _latex(cell: Any) -> str:
-    words = {"\\": "backslash", "~": "asciitilde", "^": "asciicircum", "<": "less", ">": "greater"}
-    text = "" if pd.isna(cell) else " ".join(str(cell).split())
-    text = re.sub(
-        r"[&%$#_{}\\~^<>]",
-        lambda m: rf"\text{words[m[0]]}{{}}" if m[0] in words else rf"\{m[0]}",
-        text,
-    )
-    return "{}" + text if text.startswith(("[", "*")) else text  # not arguments of the last \\
+def _digest(value: Any) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:6]

@@ -1,6 +1,8 @@
 """The papers' result tables; published/README.md gives each one's source."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -14,6 +16,7 @@ METHODS = {
     "bert": "BERT",
     "svm": "SVM",
 }
+NO_PAPER = "no paper reports on this corpus"
 
 
 def table(name: str, corpus: str | None = None) -> pd.DataFrame:
@@ -24,19 +27,33 @@ def table(name: str, corpus: str | None = None) -> pd.DataFrame:
     return rows if corpus is None else rows[rows["corpus"] == corpus].drop(columns="corpus")
 
 
-def corpora() -> pd.Series:
-    """Which paper names each corpus."""
-    papers = dict.fromkeys(table("smart_methods")["corpus"], "the thesis")
-    papers["medline"] = "the thesis, as future work"
-    papers |= dict.fromkeys(table("td_bert")["corpus"], "the TD-BERT paper")
-    return pd.Series(papers).rename_axis("corpus")
+def corpora() -> pd.DataFrame:
+    """The paper that reports on each corpus, and the documents in its copy."""
+    return table("copies").set_index("corpus")
 
 
-def like_the_thesis(corpus: str, sampled: bool, twins_together: bool) -> bool:
-    """Whether a run may stand beside the thesis's figures. Its folds let identical texts cross,
-    which only `reut90` has enough of to matter.
+def obstacle(run: Mapping[str, Any]) -> str:
+    """Why a run, given by its record, cannot stand beside its paper's figures; empty if it can.
+
+    The papers give no checksum, so a named corpus of their size counts as their copy.
     """
-    return not sampled and not (corpus == "reut90" and twins_together)
+    name, size = run["corpus"], run["sample_size"]
+    if name not in corpora().index:
+        return NO_PAPER
+    paper, documents = corpora().loc[name]
+    if run["source"]:
+        return f"it was read from your own file, which need not be the copy of {paper}"
+    if run["sampled"]:
+        return "it is a sample"
+    if pd.isna(documents):
+        return f"its documents are not those of {paper}"
+    if size != documents:
+        return f"this copy has {size:,} documents, and that of {paper} {int(documents):,}"
+    if name == "banking77" and run["folds_planned"] != 1:
+        return f"{paper} tests on the corpus's own split"
+    if name == "reut90" and run["twins_together"]:  # no other has enough twins to matter
+        return f"{paper} lets identical texts cross folds"
+    return ""
 
 
 def beside(ours: pd.DataFrame, theirs: pd.Series) -> pd.DataFrame:
