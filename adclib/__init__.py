@@ -18,17 +18,25 @@ if TYPE_CHECKING:
         review_threshold,
     )
     from adclib.methods.bert import FineTunedBertClassifier
-    from adclib.methods.diversity import q_statistic
     from adclib.methods.metalazy import MetaLazyClassifier
     from adclib.methods.smart import SmartClassifier
     from adclib.methods.smart_plus.classifier import SmartPlusClassifier
-    from adclib.methods.svm import TunedSvmClassifier
+    from adclib.methods.tuning import TunedClassifier, TunedSvmClassifier
     from adclib.neighbors.cosine import CosineNeighbors
     from adclib.representations.embeddings import SentenceEmbedder
     from adclib.representations.td_bert import TDBertVectorizer
     from adclib.representations.words import bag_of_words
-    from adclib.runs.evaluation import Results, evaluate
-    from adclib.stats import corrected_t_test, paired_t_test
+    from adclib.runs.evaluation import evaluate
+    from adclib.runs.fitting import Method
+    from adclib.runs.results import Results
+    from adclib.stats import (
+        bootstrap_interval,
+        corrected_t_test,
+        holm,
+        mcnemar_test,
+        paired_t_test,
+        q_statistic,
+    )
 else:
 
     def __getattr__(name: str) -> Any:
@@ -50,20 +58,25 @@ __all__ = [
     "CosineNeighbors",
     "FineTunedBertClassifier",
     "MetaLazyClassifier",
+    "Method",
     "Results",
     "SentenceEmbedder",
     "SmartClassifier",
     "SmartPlusClassifier",
     "TDBertVectorizer",
+    "TunedClassifier",
     "TunedSvmClassifier",
     "accuracy_interval",
     "bag_of_words",
+    "bootstrap_interval",
     "class_scores",
     "confused_pairs",
     "corrected_t_test",
     "coverage_curve",
     "evaluate",
+    "holm",
     "load_corpus",
+    "mcnemar_test",
     "paired_t_test",
     "q_statistic",
     "rank_suspects",

@@ -1,12 +1,18 @@
-"""Is the difference between two methods' fold scores more than chance?"""
+"""Do two classifiers differ by more than chance, and do they err on the same documents?"""
 
 import warnings
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
+
+from adclib.common import Array
+from adclib.metrics import macro_f1
+
+LEVEL = 0.05
 
 
 class TTest(NamedTuple):
@@ -17,6 +23,14 @@ class TTest(NamedTuple):
     df: int
     mean_difference: float
     zero_variance: bool
+
+
+class McNemar(NamedTuple):
+    """The documents that only the first method gets right, those of the second, and p."""
+
+    only_a: int
+    only_b: int
+    pvalue: float
 
 
 def paired_t_test(scores_a: ArrayLike, scores_b: ArrayLike) -> TTest:
@@ -66,3 +80,73 @@ def _t_test(scores_a: ArrayLike, scores_b: ArrayLike, overlap: float) -> TTest:
         return TTest(float(np.copysign(np.inf, mean)), 0.0, n - 1, mean, True)
     t = mean / (sd * float(np.sqrt(1 / n + overlap)))
     return TTest(t, float(2 * special.stdtr(n - 1, -abs(t))), n - 1, mean, False)
+
+
+def mcnemar_test(right_a: ArrayLike, right_b: ArrayLike) -> McNemar:
+    """McNemar's exact test of accuracy on one split, from which documents each method got right.
+
+    Were the methods equally good, a document that only one gets right would be a coin's toss.
+
+    Examples
+    --------
+    >>> mcnemar_test([1, 1, 1, 1, 1, 0], [0, 0, 0, 0, 1, 0])
+    McNemar(only_a=4, only_b=0, pvalue=0.125)
+    """
+    a, b = np.asarray(right_a), np.asarray(right_b)
+    if a.ndim != 1 or a.shape != b.shape or not np.isin([a, b], (0, 1)).all():
+        raise ValueError("Expected right (1) or wrong (0) for each document, from both methods.")
+    only_a, only_b = int(np.sum(a > b)), int(np.sum(b > a))
+    tail = special.bdtr(min(only_a, only_b), only_a + only_b, 0.5)
+    return McNemar(only_a, only_b, min(1.0, 2 * float(tail)))
+
+
+def holm(pvalues: ArrayLike) -> Array:
+    """Holm's (1979) adjusted p-values, which allow for the number of tests. NaN is no test.
+
+    Examples
+    --------
+    >>> holm([0.01, 0.04, 0.03]).round(2).tolist()
+    [0.03, 0.06, 0.06]
+    """
+    adjusted = np.array(pvalues, dtype=float)
+    order = np.argsort(adjusted)[: np.isfinite(adjusted).sum()]
+    adjusted[order] = np.maximum.accumulate(adjusted[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1)
+
+
+def bootstrap_interval(
+    truth: ArrayLike, predicted: ArrayLike, metric: Callable[[Array, Array], float] = macro_f1
+) -> tuple[float, float]:
+    """A score's 95% percentile interval, from 1,000 seeded resamples of the test documents."""
+    both = np.column_stack([np.asarray(truth), np.asarray(predicted)])
+    codes, rng = pd.factorize(both.ravel())[0].reshape(-1, 2), np.random.RandomState(0)
+    scores = [metric(*codes[rng.randint(len(codes), size=len(codes))].T) for _ in range(1000)]
+    low, high = np.quantile(scores, [LEVEL / 2, 1 - LEVEL / 2])
+    return float(low), float(high)
+
+
+def q_statistic(hits: ArrayLike) -> Array:
+    """Yule's Q for every pair of members: 1 for the same errors, 0 for independent ones.
+
+    Parameters
+    ----------
+    hits : array of shape (documents, members)
+        Whether each member got each document right, such as `SmartClassifier.hits_`.
+
+    Returns
+    -------
+    array of shape (members, members), NaN where Q is undefined: when a member is always right
+    or always wrong.
+
+    Examples
+    --------
+    >>> float(q_statistic([[1, 1], [1, 0], [0, 1], [0, 0]])[0, 1])
+    0.0
+    """
+    right = np.asarray(hits, dtype=float)
+    if right.ndim != 2 or not ((right >= 0) & (right <= 1)).all():
+        raise ValueError("hits must be a documents x members array of values from 0 to 1.")
+    wrong = 1 - right
+    alike, unlike = (right.T @ right) * (wrong.T @ wrong), (right.T @ wrong) * (wrong.T @ right)
+    with np.errstate(invalid="ignore"):
+        return (alike - unlike) / (alike + unlike)

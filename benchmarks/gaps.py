@@ -16,7 +16,6 @@ from adclib import MetaLazyClassifier, SmartClassifier, TunedSvmClassifier, bag_
 from adclib.common import Array, Matrix
 from adclib.methods.metalazy import NEAREST, neighbor_weights
 from adclib.metrics import micro_f1
-from adclib.runs.evaluation import evaluate_on
 from adclib.splits import twin_groups
 from adclib.study.params import resolve
 from adclib.study.session import Study
@@ -48,8 +47,8 @@ class TwinsWeighLeast(MetaLazyClassifier):
 def score(dataset: str, model: Any, seed: int = 0, **words: Any) -> dict[str, float]:
     """F1 scores, and the accuracy on test texts with and without a twin in training."""
     study = Study(resolve({"dataset": dataset, "seed": seed}))
-    results = evaluate_on(study.folds, {"": make_pipeline(bag_of_words(**words), model)}, -1)
-    groups, rows = twin_groups(study.corpus.texts), results.predictions
+    results = study.run({"": make_pipeline(bag_of_words(**words), model)})
+    groups, rows = twin_groups(study.corpus.texts, near=False), results.predictions
     twin = np.concatenate([np.isin(groups[f.test], groups[f.train]) for f in study.folds])
     right = rows["label"] == rows["prediction"]
     scores = results.scores[["macro_f1", "micro_f1"]].mean().to_dict()

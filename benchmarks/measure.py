@@ -20,7 +20,8 @@ from adclib.runs.folds import Fold, make_folds
 
 def first_fold(name: str) -> Fold:
     with warnings.catch_warnings(action="ignore"):
-        return make_folds(load_corpus(name))[0]
+        corpus = load_corpus(name)
+        return make_folds(corpus, groups=corpus.together(near=False))[0]
 
 
 def timed(work: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:

@@ -1,2 +1,3 @@
 dataset: acm
+near_twins: false  # only identical texts share a fold, to stay comparable with the papers
 resampled_splits: 0  # each costs nearly as much as a fold

@@ -1,10 +1,12 @@
 # The five-minute study. It shrinks the costly extras, and each chapter says where.
 dataset: rotten_tomatoes
+near_twins: false  # only identical texts share a fold, to stay comparable with the papers
 sample: 1000
 folds: 5
 pool: six
 forest_trees: [20, 40, 60]
 exhaustive_folds: 5
+region_folds: 5
 leave_out_sample: 16
 resampled_splits: 5
 bert_model: sentence-transformers/all-MiniLM-L6-v2

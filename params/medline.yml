@@ -1,4 +1,5 @@
 dataset: medline
+near_twins: false  # only identical texts share a fold, to stay comparable with the papers
 resampled_splits: 0  # each costs nearly as much as a fold
 metalazy_folds: 1
 stacking_folds: 0

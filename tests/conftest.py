@@ -53,3 +53,13 @@ def data(request, reviews):
 def empty_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("ADCLIB_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache"
+
+
+@pytest.fixture
+def study(tmp_path, empty_cache):
+    """Opens a study of a small corpus, with any other parameters."""
+    from adclib.study import Study
+    from adclib.study.params import resolve
+
+    path = str(write_corpus(tmp_path / "topics.csv", topics(200, 3, signal=0.15)))
+    return lambda **given: Study(resolve({"dataset": path, "folds": 4, "n_jobs": 1} | given))

@@ -2,16 +2,19 @@ from itertools import product
 
 import numpy as np
 import pytest
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import SGDClassifier
+from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 
-from adclib import SmartClassifier, TunedSvmClassifier, bag_of_words
+from adclib import SmartClassifier, TunedClassifier, TunedSvmClassifier, bag_of_words
 from adclib.fast.linear import Sgd
 from adclib.fast.sgd_loop import fit_all_classes
 from adclib.fast.svm import KernelSvm
 from adclib.matrices import canonical
 from adclib.methods import members as pool
 from adclib.methods import search
+from adclib.splits import stratified_folds
 from benchmarks import plain
 from tests.conftest import topics
 
@@ -19,7 +22,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceW
 
 
 def both_searches(name, X, y, grid=None):
-    member = pool.built_in(name, X, 0, grid=grid)
+    member = pool.member_for((name, grid or {}), X, 0)
     theirs = plain.search(name, y, n_jobs=None)
     theirs.param_grid = theirs.param_grid | (grid or {})
     results = theirs.fit(X, y).cv_results_
@@ -98,7 +101,7 @@ def test_the_fast_search_tries_less_and_picks_well(name, monkeypatch):
     corpus = topics(1200, 4)
     X = canonical(bag_of_words().fit_transform(corpus.texts))
     fast, full = (
-        search.grid_scores(pool.built_in(name, X, 0), X, corpus.labels, s, 0)
+        search.grid_scores(pool.member_for(name, X, 0), X, corpus.labels, s, 0)
         for s in search.SEARCHES
     )
     tried = np.isfinite(fast)
@@ -115,3 +118,26 @@ def test_past_the_limit_the_svm_is_linear_and_says_so(data, monkeypatch):
     assert "solver" not in kernel.best_params_ and linear.best_params_["solver"] == "liblinear"
     assert linear.score(Q, truth) > kernel.score(Q, truth) - 0.07
     assert SmartClassifier().fit(X, y).best_params_["svm"]["solver"] == "liblinear"
+
+
+@pytest.mark.parametrize(
+    "member",
+    [
+        (SVC(kernel="poly"), {"degree": [1, 3], "C": [0.1, 1]}),
+        (SVC(class_weight={"class 0": 9}), [{"kernel": ["linear"]}, {"gamma": [0.1, 3]}]),
+        (RandomForestClassifier(5, random_state=0), {"max_depth": [1, 9]}),
+    ],
+)
+def test_any_other_estimator_and_grid_go_the_plain_way(member):
+    corpus = topics(90, 3)
+    X, y = bag_of_words().fit_transform(corpus.texts), corpus.labels
+    theirs = GridSearchCV(*member, scoring="f1_macro", cv=stratified_folds(y, 3)).fit(X, y)
+    ours = TunedClassifier(member, search="exhaustive").fit(X, y)
+    np.testing.assert_allclose(ours.grid_scores_.mean(1), theirs.cv_results_["mean_test_score"])
+    assert ours.best_params_ == theirs.best_params_
+
+
+@pytest.mark.parametrize("grid", [{"kernel": ["poly"]}, {"gamma": [1]}])
+def test_a_fast_path_refuses_what_it_does_not_know(grid):
+    with pytest.raises(ValueError, match="of svm must be one of"):
+        TunedClassifier(("svm", grid)).fit(np.eye(8), np.arange(8) % 2)

@@ -8,65 +8,116 @@ import warnings
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
+from scipy import stats
+from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import SGDClassifier
 from sklearn.metrics import f1_score
-from sklearn.model_selection import cross_val_predict
+from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, cross_val_predict
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
-from adclib import Corpus, CorpusError, SmartClassifier, bag_of_words, evaluate
+from adclib import Corpus, CorpusError, Method, SmartClassifier, bag_of_words, evaluate
 from adclib.methods.members import FOUR
-from adclib.runs import cache, fingerprint, jobs, member_jobs
+from adclib.runs import evaluation
 from adclib.runs.folds import make_folds
-from adclib.study import climb
-from adclib.study.params import resolve
-from adclib.study.session import Study
-from tests.conftest import topics, write_corpus
+from tests.conftest import topics
 
-calls = []
+BAYES = make_pipeline(bag_of_words(), MultinomialNB())
+pytestmark = pytest.mark.usefixtures("empty_cache")
 
 
-def counted(fold, size, fail_on=None):
-    if fold.number == fail_on and "may fail" in calls:
-        raise KeyboardInterrupt
-    calls.append(fold.number)
-    return {"values": np.full(size, fold.number)}
+def answers(results):
+    return results.predictions.sort_values("document")["prediction"].tolist()
 
 
-def hoarding(fold):
-    if fold.number > 2:
-        calls.append(np.ones(45_000_000))  # stays in the worker, as a loaded model does
-        time.sleep(1.1)  # joblib looks at a worker's memory once a second
-    return {"worker": os.getpid()}
-
-
-@pytest.fixture
-def study(tmp_path, empty_cache):
-    path = str(write_corpus(tmp_path / "topics.csv", topics(200, 3, signal=0.15)))
-    return lambda **given: Study(resolve({"dataset": path, "folds": 4, "n_jobs": 1} | given))
-
-
-def test_evaluate_is_cross_val_predict(reviews):
-    model = make_pipeline(bag_of_words(), MultinomialNB())
-    results = evaluate(reviews, {"bayes": model}, folds=4)
+@pytest.mark.parametrize("folds", [4, KFold(3, shuffle=True, random_state=1)])
+def test_evaluate_is_cross_val_predict(folds, reviews):
+    results = evaluate(reviews, {"bayes": BAYES}, folds)
     splits = [(fold.train, fold.test) for fold in results.folds]
-    expected = cross_val_predict(model, reviews.texts, reviews.labels, cv=splits)
-    assert results.predictions.sort_values("document")["prediction"].tolist() == expected.tolist()
+    cv = splits if folds == 4 else folds
+    expected = cross_val_predict(BAYES, reviews.texts, reviews.labels, cv=cv)
+    assert answers(results) == expected.tolist()
     scores = [f1_score(reviews.labels[test], expected[test], average="macro") for _, test in splits]
     np.testing.assert_allclose(results.scores["macro_f1"], scores)
+    assert results.summary().loc["bayes", "macro sd"] == round(100 * np.std(scores, ddof=1), 2)
+
+
+def test_several_folds_get_the_corrected_t_test_and_holm(reviews):
+    methods = {"bayes": BAYES, "guess": DummyClassifier(), "same": BAYES}
+    results = evaluate(reviews, methods, 5)
+    tests, scores = results.compare(), results.by_fold()
+    t = stats.ttest_rel(scores["bayes"], scores["guess"]).statistic / (1 + 5 / 4) ** 0.5
+    p = 2 * stats.t.sf(t, 4)
+    np.testing.assert_allclose(tests[["p", "Holm p"]], [[p, 2 * p], [1, 1]], atol=6e-5)
+    assert tests["verdict"].tolist() == ["better", "not significant"]
+
+
+def test_a_corpus_keeps_its_own_split_and_gets_mcnemar_and_intervals():
+    corpus = topics(200, 2, signal=0.08)
+    corpus.test = np.arange(200) >= 140
+    results = evaluate(corpus, {"guess": DummyClassifier(), "bayes": BAYES})
+    assert [fold.test.tolist() for fold in results.folds] == [list(range(140, 200))]
+    right = BAYES.fit(corpus.texts[:140], corpus.labels[:140]).predict(corpus.texts[140:])
+    right, guessed = right == corpus.labels[140:], corpus.labels[140:] == "class 0"
+    p = stats.binomtest(sum(right & ~guessed), sum(right != guessed)).pvalue
+    (test,) = results.compare().itertuples()
+    assert (test.test, test.p, test.difference < 0) == ("McNemar", round(p, 4), True)
+    row = results.summary().loc["bayes"]
+    assert row["micro low"] < row["micro-F1"] == round(100 * right.mean(), 2) < row["micro high"]
+    assert len(evaluate(corpus, {"bayes": BAYES}, 4).folds) == 4
+
+
+def test_twins_cross_folds_only_when_asked_and_never_in_silence():
+    corpus, guess = topics(40, 2).subset(np.tile(np.arange(40), 2)), {"guess": DummyClassifier()}
+    for folds, together in [(5, True), (5, False), (GroupKFold(3), True)]:
+        made = evaluate(corpus, guess, folds, twins_together=together).folds
+        assert any(set(f.texts[0]) & set(f.texts[1]) for f in made) != together
+    with pytest.warns(UserWarning, match="have a twin"):
+        evaluate(corpus, guess, ShuffleSplit(1, random_state=0))
+    with pytest.raises(CorpusError, match="that it trains on"):
+        evaluate(corpus, guess, [(np.arange(50), np.arange(49, 80))])
+
+
+def test_no_step_sees_a_test_document():
+    def vocabulary(model, queries):
+        return {"columns": queries.shape[1]}
+
+    corpus = Corpus([f"w{i}" for i in range(20)], np.arange(20) % 2)
+    method = Method(make_pipeline(bag_of_words(min_df=1), MultinomialNB()), vocabulary)
+    outcomes = evaluate(corpus, {"it": method}, 4).outcomes["it"]
+    assert [outcome["columns"] for outcome in outcomes] == [15] * 4
+
+
+def test_a_shared_first_step_is_safe_from_a_later_one_that_writes_in_place():
+    def erase(X):
+        X.data[:] = 0
+        return X
+
+    corpus, erasing = topics(), make_pipeline(bag_of_words(), FunctionTransformer(erase), BAYES[1])
+    together = evaluate(corpus, {"erasing": erasing, "bayes": BAYES}, 3, cache=False)
+    assert answers(together.only("bayes")) == answers(evaluate(corpus, {"bayes": BAYES}, 3))
+
+
+def test_an_estimator_without_a_seed_gets_the_runs():
+    corpus, sgd = topics(signal=0.1), {"sgd": make_pipeline(bag_of_words(), SGDClassifier())}
+    splits, state = list(KFold(2).split(corpus.texts)), np.random.get_state()[1].copy()
+    runs = [answers(evaluate(corpus, sgd, splits, seed=s, cache=s == 1)) for s in (0, 0, 1)]
+    assert runs[0] == runs[1] != runs[2] and (np.random.get_state()[1] == state).all()
+
+
+class Hoarding(DummyClassifier):
+    def fit(self, X, y):
+        sys.hoard = [np.ones(45_000_000)] if hasattr(sys, "hoard") else []  # as a model does
+        time.sleep(1.1 * len(sys.hoard))  # joblib looks at a worker's memory once a second
+        return super().fit(X, y)
 
 
 def test_a_worker_that_grew_is_replaced_without_a_warning():
-    folds = make_folds(topics(40, 2), 7)
+    method = Method(Hoarding(), lambda *_: {"worker": os.getpid()})
     with warnings.catch_warnings(record=True, action="always") as shown:
-        (done,) = jobs.run([jobs.Job(hoarding)], folds, "", cached=False, n_jobs=2)
+        done = evaluate(topics(40, 2), {"it": method}, 5, n_jobs=2).outcomes["it"]
     assert len({int(arrays["worker"]) for arrays in done}) > 2 and not shown
-
-
-def test_twins_cross_folds_only_when_asked():
-    corpus = topics(40, 2).subset(np.tile(np.arange(40), 2))
-    for together in (True, False):
-        folds = make_folds(corpus, 5, twins_together=together)
-        assert any(set(f.texts[0]) & set(f.texts[1]) for f in folds) != together
 
 
 def test_a_class_of_one_is_reported_once():
@@ -91,76 +142,32 @@ def test_hopeless_corpora_get_one_sentence(labels, cause):
         make_folds(Corpus([f"text {i}" for i in range(len(labels))], list(labels)), 5)
 
 
-@pytest.mark.parametrize(
-    "options",
-    [{"rule": "vm", "k": 1}, {"rule": "pa", "k": 30}, {"region": "kmeans", "competence": "both"}],
-)
-def test_what_chapters_derive_is_what_the_estimator_predicts(options, study):
-    opened = study()
-    expected = opened.evaluate({"it": make_pipeline(bag_of_words(), SmartClassifier(**options))})
-    if "region" in options:
-        derived = climb.future_work(opened, opened.pool()).only("kmeans both")
-    else:
-        six = study(pool="six", forest_trees=[3]).pool()
-        derived = six.only(FOUR).smart(options["k"], [options["rule"]])
-    assert derived.predictions["prediction"].tolist() == expected.predictions["prediction"].tolist()
+@pytest.mark.parametrize(("rule", "k"), [("vm", 1), ("pa", 30), ("ps", 5)])
+def test_what_chapters_derive_is_what_the_estimator_predicts(rule, k, study):
+    smart = make_pipeline(bag_of_words(), SmartClassifier(rule=rule, k=k))
+    derived = study(pool="six", forest_trees=[3]).pool().only(FOUR).smart(k, [rule])
+    assert answers(derived) == answers(study().run({"it": smart}))
 
 
-def test_the_cache_resumes_and_follows_data_and_settings(empty_cache):
-    folds, job = make_folds(topics(30, 2), 3), jobs.Job(counted, {"size": 2, "fail_on": 3})
-
-    def computed(job=job, folds=folds):
-        calls.clear()
-        results = jobs.run([job], folds, "")[0]
-        assert [result["values"][0] for result in results] == [1, 2, 3]
-        return list(calls)
-
-    calls[:] = ["may fail"]
-    with pytest.raises(KeyboardInterrupt):
-        jobs.run([job], folds, "")
-    assert computed() == [3] and computed() == []
-    damaged = next(empty_cache.rglob("*.npz"))
-    damaged.write_bytes(damaged.read_bytes()[:99])
-    assert len(computed()) == 1
-    assert computed(job=jobs.Job(counted, {"size": 3})) == [1, 2, 3]
-    assert computed(folds=make_folds(topics(30, 2), 3, seed=1)) == [1, 2, 3]
-    assert computed(folds=make_folds(topics(30, 2, signal=0.5), 3)) == [1, 2, 3]
-
-
-def test_a_failed_write_leaves_nothing(empty_cache):
-    with pytest.raises(ValueError, match="pickle"):
-        cache.store("key", {"fine": np.ones(3), "object": np.array([None])})
-    assert not list((empty_cache / "fits").iterdir())
-
-
-@pytest.mark.parametrize(
-    ("module", "edit", "kept"),
-    [
-        ("adclib.fast.svm", b"\nCELLS_PER_BLOCK = 1\n", False),
-        ("adclib.fast.sgd_loop", b"\nALPHA = 1\n", False),
-        ("adclib.representations.words", b"\nWORD = None\n", False),
-        ("adclib.fast.svm", b"\n# A remark.\n", True),
-        ("adclib.methods.competence", b"\nTIE_BREAK = 0\n", True),
-        ("adclib.study.plots", b"\nMARKERS = ''\n", True),
-    ],
-)
-def test_only_a_related_edit_changes_the_key(module, edit, kept, monkeypatch):
-    job = jobs.Job(member_jobs.fit_member)
-    before = job.identity
-    monkeypatch.setitem(fingerprint.SOURCES, module, fingerprint.SOURCES[module] + edit)
-    assert (job.identity == before) == kept
-
-
-def test_a_worker_with_other_code_is_refused():
-    with pytest.raises(RuntimeError, match="other code"):
-        jobs.run_fold(make_folds(topics(), 2)[0], {0: jobs.Job(counted)}, ["another identity"])
+def test_the_references_by_hand(study):
+    pool = study().pool()
+    votes, found = (
+        results.predictions.pivot(index=["fold", "document", "label"], columns="method")
+        for results in (pool.members(), pool.references())
+    )
+    votes, found, labels = votes["prediction"], found["prediction"], votes.index.get_level_values(2)
+    assert ((found["Oracle"] == labels) == votes.eq(labels, axis=0).any(axis=1)).all()
+    clear = votes.mode(axis=1).count(axis=1) == 1
+    assert (found["Plain vote"] == votes.mode(axis=1)[0])[clear].all()
+    for fold, best in pool.table("hits").groupby("fold").mean().idxmax(axis=1).items():
+        assert (found.loc[fold, "Best member"] == votes.loc[fold, best]).all()
 
 
 def assert_same_fits(ours, theirs):
-    for a, b in zip(ours.fits, theirs.fits, strict=True):
-        for name in ("votes", "hits", "margins"):
-            np.testing.assert_array_equal(a.stacked(name), b.stacked(name))
-        np.testing.assert_array_equal(a.region(9), b.region(9))
+    for part in ("predictions", "hits"):
+        assert ours.table(part).equals(theirs.table(part))
+    for fold in ours.fits.folds:
+        np.testing.assert_array_equal(ours.region(fold, 9), theirs.region(fold, 9))
 
 
 def test_workers_change_nothing(study, tmp_path, monkeypatch):
@@ -178,7 +185,7 @@ def test_a_cluster_equals_a_local_run_though_a_worker_dies(study, tmp_path, monk
     command += ["--nthreads=1", "--no-nanny", "--no-dashboard", "--host=127.0.0.1"]
     elsewhere = os.environ | {"ADCLIB_CACHE": str(tmp_path / "workers")}
     workers = [subprocess.Popen(command, env=elsewhere) for _ in range(2)]
-    store, once = cache.store, threading.Lock()
+    store, once = evaluation.store, threading.Lock()
 
     def store_then_kill(key, arrays):
         store(key, arrays)
@@ -186,7 +193,7 @@ def test_a_cluster_equals_a_local_run_though_a_worker_dies(study, tmp_path, monk
             killed.append([len(w.processing) for w in cluster.scheduler.workers.values()])
             workers[0].kill()
 
-    monkeypatch.setattr(cache, "store", store_then_kill)
+    monkeypatch.setattr(evaluation, "store", store_then_kill)
     try:
         with cluster:
             with Client(cluster) as client:

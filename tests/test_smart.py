@@ -20,12 +20,14 @@ from adclib import (
     CosineNeighbors,
     MetaLazyClassifier,
     SmartClassifier,
+    TunedClassifier,
     TunedSvmClassifier,
     bag_of_words,
 )
-from adclib.methods.competence import CRITERIA, RULES, Record, Region
 from adclib.methods.members import GRIDS
-from adclib.methods.regions import REGIONS
+from adclib.methods.regions import REGIONS, confidence
+from adclib.methods.smart import RULES, vote, weigh
+from adclib.neighbors.region import Region
 from benchmarks import plain
 from tests.conftest import topics
 
@@ -41,6 +43,7 @@ POOL = [
     [
         SmartClassifier(),
         TunedSvmClassifier(),
+        TunedClassifier((RidgeClassifier(), {"alpha": [1, 2]})),
         CosineNeighbors(),
         MetaLazyClassifier(15, learner="logistic"),
     ]
@@ -68,14 +71,15 @@ def test_the_rules_match_a_plain_loop(rule, k, data):
     np.testing.assert_array_equal(smart.predict(Q), expected)
 
 
-@given(st.integers(0, 9999), st.sampled_from(RULES), st.integers(1, 30))
+@given(st.integers(0, 9999), st.sampled_from(list(RULES)), st.integers(1, 30))
 def test_ties_and_fallbacks_match_a_plain_loop(seed, rule, members):
     rng = np.random.RandomState(seed)
     hits, labels = rng.rand(8, members) < 1 / (1 + members), rng.randint(4, size=8)
     similarities = -np.sort(-rng.choice([0, 0.25, 0.5], (20, 3)))
     region = Region(similarities, rng.rand(20, 8).argsort()[:, :3])
-    votes, record = rng.randint(4, size=(20, members)), Record(labels, hits, None, None, 4)
-    shares = record.shares(votes, record.weights(region, rule), region)
+    votes = rng.randint(4, size=(20, members))
+    shares = vote(votes, weigh(rule, hits, region), region, hits, labels, 4)
+    np.testing.assert_allclose(weigh(RULES[rule], hits, region), weigh(rule, hits, region))
     expected = [
         plain.vote(rule, *query, hits, labels) for query in zip(votes, *region, strict=True)
     ]
@@ -161,7 +165,7 @@ def test_regions_by_hand(region, data):
         worth *= clusters.predict(Q)[:, None] == clusters.labels_
     if region == "decision":
         votes = np.column_stack([member.predict(Q) for member in smart.members_.values()])
-        alike = (votes[:, None] == smart.classes_[smart.record_.votes]).sum(axis=2)
+        alike = (votes[:, None] == smart.classes_[smart.votes_]).sum(axis=2)
         lengths = [np.sqrt(4 + (rows.getnnz(axis=1) > 0) / 4) for rows in (Q, V)]
         worth = (alike + worth / 4) / np.outer(*lengths)
     if region in ("knn", "decision"):
@@ -171,18 +175,39 @@ def test_regions_by_hand(region, data):
     np.testing.assert_allclose(smart.explain(Q)["weight"], expected.ravel(), atol=1e-4)
 
 
-@pytest.mark.parametrize(
-    ("competence", "expected"), list(zip(CRITERIA, [[0, 1], [1, 0.5], [0, 1]], strict=True))
-)
-def test_criteria_by_hand(competence, expected):
-    # The first member is right exactly when it is sure; the second half of the time, regardless.
-    hits, margins = (
-        np.array([[0, 1], [0, 0], [1, 1], [1, 0]]),
-        np.array([[1, 5], [1, 5], [9, 5], [9, 5]]),
+def test_criteria_by_hand(data):
+    # The member is right exactly when it is sure.
+    assert confidence([1, 1, 9, 9], np.array([0, 0, 1, 1]), [9, 1, 5]).tolist() == [1, 0, 0.5]
+    X, y, Q, _ = data
+    smart = SmartClassifier(POOL).fit(X, y)
+    hits, sure, both = (
+        smart.set_params(competence=kind).explain(Q)["weight"].to_numpy().reshape(-1, 4)
+        for kind in ("hits", "confidence", "both")
     )
-    record = Record(np.zeros(4, int), hits, hits, margins, 2)
-    region = Region(np.array([[0.5]]), np.array([[0]]))
-    assert record.weights(region, "ps", competence, np.array([[9, 5]])).tolist() == [expected]
+    expected = hits * sure / np.maximum((hits * sure).max(axis=1, keepdims=True), 1e-300)
+    np.testing.assert_allclose(both, expected)
+    assert not np.allclose(hits, sure)
+
+
+def test_a_readers_rule_sees_one_region_of_real_neighbours():
+    hits, seen = np.array([[1, 0], [0, 1], [1, 1]], dtype=bool), []
+    region = Region(np.array([[0.5, 0.25, 0], [0, 0, 0]]), np.array([[0, 1, 2], [0, 1, 2]]))
+
+    def squared(hits, similarities):
+        seen.append(hits.shape)
+        return similarities**2 @ hits
+
+    assert weigh(squared, hits, region).tolist() == [[1, 0.25], [1, 1]] and seen == [(2, 2)]
+    for wrong in (lambda h, s: s.sum(), lambda h, s: -h.sum(axis=0), lambda h, s: h[0] * np.nan):
+        with pytest.raises(ValueError, match="each of the 2 members"):
+            weigh(wrong, hits, region)
+
+
+def test_the_region_may_change_after_the_fit(data):
+    X, y, Q, _ = data
+    changed = SmartClassifier(POOL).fit(X, y).set_params(region="decision")
+    fresh = SmartClassifier(POOL, region="decision").fit(X, y)
+    np.testing.assert_array_equal(changed.predict_proba(Q), fresh.predict_proba(Q))
 
 
 @pytest.mark.parametrize(

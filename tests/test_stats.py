@@ -6,9 +6,15 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn.metrics import f1_score
 
-from adclib import corrected_t_test, paired_t_test, q_statistic
-from adclib.methods.diversity import mean_q
-from adclib.metrics import macro_f1
+from adclib import (
+    bootstrap_interval,
+    corrected_t_test,
+    holm,
+    mcnemar_test,
+    paired_t_test,
+    q_statistic,
+)
+from adclib.metrics import macro_f1, micro_f1
 from adclib.splits import holdout, stratified_folds
 from adclib.study import published
 
@@ -64,7 +70,7 @@ def test_q_by_hand_and_where_undefined():
     hits = np.repeat([[1, 1, 1], [1, 0, 1], [0, 1, 1], [0, 0, 1]], [5, 2, 1, 2], axis=0)
     q = q_statistic(hits)
     assert q[0, 1] == q[1, 0] == pytest.approx((5 * 2 - 2 * 1) / (5 * 2 + 2 * 1))
-    assert np.isnan(q[2]).all() and mean_q(hits) == q[0, 1]
+    assert np.isnan(q[2]).all()
 
 
 @given(pairs)
@@ -95,3 +101,22 @@ def test_holdout_takes_its_share_and_leaves_every_class(rows):
     assert set(labels[train]) == set(labels)
     taken = np.bincount(labels[held], minlength=6)
     assert np.abs(taken - 0.36 * np.bincount(labels, minlength=6)).max() <= 0.5
+
+
+@given(st.integers(0, 40), st.integers(0, 40), st.integers(1, 40))
+def test_mcnemar_is_the_sign_test_on_the_disagreements(only_a, only_b, both):
+    a, b = np.repeat([[1, 0], [0, 1], [1, 1]], [only_a, only_b, both], axis=0).T
+    expected = stats.binomtest(only_a, only_a + only_b).pvalue if only_a + only_b else 1
+    assert mcnemar_test(a, b) == pytest.approx((only_a, only_b, expected))
+
+
+def test_holm_by_hand():
+    adjusted = holm([0.04, np.nan, 0.01, 0.7, 0.011])
+    np.testing.assert_allclose(adjusted, [0.08, np.nan, 0.04, 0.7, 0.04])
+    assert holm([0.6, 0.9]).tolist() == [1, 1] and not len(holm([]))
+
+
+def test_the_bootstrap_of_an_accuracy_is_the_binomial_interval():
+    truth, predicted = np.full(400, "a"), np.repeat(["a", "b"], [320, 80])
+    expected = np.array(stats.binom.interval(0.95, 400, 0.8)) / 400
+    np.testing.assert_allclose(bootstrap_interval(truth, predicted, micro_f1), expected, atol=0.006)

@@ -12,7 +12,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from adclib.common import Array, Matrix
+from adclib.common import Array, Matrix, check_option
 from adclib.fast.forest import SharedTrees
 from adclib.fast.knn import Knn, SharedNeighbors
 from adclib.fast.linear import LinearSvm, Logistic, NaiveBayes, Sgd
@@ -68,13 +68,13 @@ class Member:
     settings in `sketch`, or on a sample if `sampled`. `notes` is reported with the winner.
     """
 
-    name: str
     estimator: Any
-    grid: dict[str, list[Any]] = field(default_factory=dict)
+    grid: Any = field(default_factory=dict)
     trials: Callable[[Any, Matrix, Array], Trials] = SeparateFits
     sketch: Params = field(default_factory=dict)
     sampled: bool = False
     notes: Params = field(default_factory=dict)
+    own: bool = False  # a reader's
 
     @property
     def candidates(self) -> list[Params]:
@@ -86,26 +86,38 @@ def dense(X: Matrix) -> Array:
     return X.toarray() if sparse.issparse(X) else X
 
 
-def built_in(
-    name: str, X: Matrix, seed: int, backend: str = "auto", grid: dict[str, list[Any]] | None = None
-) -> Member:
-    """The thesis's member of this name, for training rows X. `grid` overrides parts of its own."""
-    grid = GRIDS[name] | (grid or {})
+def gaussian_nb() -> Any:
+    """`GaussianNB` for sparse rows too."""
+    return make_pipeline(FunctionTransformer(dense), GaussianNB())
+
+
+def member_for(member: Any, X: Matrix, seed: int, backend: str = "auto") -> Member:
+    """What to tune on rows X, given an estimator or one of `GRIDS`'s names, alone or with a grid.
+
+    Only a name takes a fast path, and only with the settings that the path knows; a grid beside
+    a name replaces parts of the thesis's.
+    """
+    name, grid = member if isinstance(member, list | tuple) else (member, {})
+    if not isinstance(name, str):
+        return Member(name, grid, own=True)
+    check_option("member", name, GRIDS)
     if name == "svm" and X.shape[0] > KERNEL_LIMIT:
+        costs = {"C": (GRIDS[name] | grid)["C"]}
         notes = {"kernel": "linear", "solver": "liblinear"}
-        return Member(
-            name, LinearSvm(random_state=seed), {"C": grid["C"]}, sampled=True, notes=notes
-        )
+        return Member(LinearSvm(random_state=seed), costs, sampled=True, notes=notes)
     if name == "naive_bayes" and has_negatives(X):
-        gaussian = make_pipeline(FunctionTransformer(dense), GaussianNB())
-        return Member(name, gaussian, notes={"distribution": "gaussian"})
+        return Member(gaussian_nb(), notes={"distribution": "gaussian"})
     forest = RandomForestClassifier(random_state=seed)
-    member = {
-        "sgd": Member(name, Sgd(random_state=seed), sketch={"max_iter": 20}),
-        "logistic": Member(name, Logistic(random_state=seed), sampled=True),
-        "svm": Member(name, KernelSvm(), trials=SharedGram, sampled=True),
-        "naive_bayes": Member(name, NaiveBayes()),
-        "random_forest": Member(name, forest, trials=SharedTrees, sketch={"n_estimators": 30}),
-        "knn": Member(name, Knn(backend=backend), trials=SharedNeighbors),
+    known = {
+        "sgd": Member(Sgd(random_state=seed), sketch={"max_iter": 20}),
+        "logistic": Member(Logistic(random_state=seed), sampled=True),
+        "svm": Member(KernelSvm(), trials=SharedGram, sampled=True),
+        "naive_bayes": Member(NaiveBayes()),
+        "random_forest": Member(forest, trials=SharedTrees, sketch={"n_estimators": 30}),
+        "knn": Member(Knn(backend=backend), trials=SharedNeighbors),
     }[name]
-    return replace(member, grid=grid)
+    for setting, values in grid.items():  # a number may be new; the fast paths know no new kind
+        check_option(f"A setting of {name}", setting, GRIDS[name])
+        for kind in (value for value in values if isinstance(value, str)):
+            check_option(f"{setting} of {name}", kind, GRIDS[name][setting])
+    return replace(known, grid=GRIDS[name] | grid)

@@ -1,36 +1,43 @@
-"""Regions of competence: which validation documents speak for a query.
+"""Which validation documents speak for a query, and the thesis's future work on that.
 
-The thesis uses the k nearest. The other three are its future work: k-means clusters (Kuncheva,
-2000), a potential function (Woloszynski et al., 2012) and decision space (Giacinto and Roli, 2001).
+The thesis uses the k nearest. It proposes k-means clusters (Kuncheva, 2000), a potential function
+(Woloszynski et al., 2012), decision space (Giacinto and Roli, 2001), and a member's confidence.
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.cluster import KMeans
+from sklearn.isotonic import IsotonicRegression
 from sklearn.utils import gen_batches
 
 from adclib.common import Array, Matrix
 from adclib.matrices import canonical, like
-from adclib.methods.competence import Record, Region
-from adclib.methods.training import quiet_convergence
+from adclib.methods.tuning import quiet_convergence
 from adclib.neighbors.cosine import CosineNeighbors, unit_rows
+from adclib.neighbors.region import Region
 
 REGIONS = ("knn", "kmeans", "potential", "decision")
 CELLS_PER_BLOCK = 2**22
 FAINT = 0.5  # features then add at most a quarter of one member's agreement
 
 
+def confidence(past_margins: Array, hits: Array, margins: Array) -> Array:
+    """How often a member was right, in validation, when its vote led by as much as it does now."""
+    return IsotonicRegression(out_of_bounds="clip").fit(past_margins, 1.0 * hits).predict(margins)
+
+
 class RegionFinder:
-    """Finds regions of one kind among the validation documents X, which `record` describes."""
+    """Finds regions of one kind among the validation documents X, which got these `votes`."""
 
     def __init__(
-        self, kind: str, X: Matrix, record: Record, seed: int, backend: str, n_jobs: int | None
+        self, kind: str, X: Matrix, votes: Array, classes: int, seed: int, **search: Any
     ) -> None:
-        self.kind, self.classes = kind, record.classes
-        rows = self._profiles(X, record.votes) if kind == "decision" else X
-        self.index = CosineNeighbors(backend=backend, n_jobs=n_jobs).fit(rows)
+        self.kind, self.classes = kind, classes
+        rows = self._profiles(X, votes) if kind == "decision" else X
+        self.index = CosineNeighbors(**search).fit(rows)
         if kind == "kmeans":
             self.kmeans = KMeans(round(X.shape[0] ** 0.5), n_init=1, random_state=seed)
             with quiet_convergence():  # duplicates can leave a cluster empty

@@ -25,10 +25,12 @@ def grid_scores(member: Member, X: Matrix, y: Array, search: str, seed: int) -> 
         return scores
     codes = np.unique(y, return_inverse=True)[1]
     splits = [s for s in stratified_folds(codes, FOLDS, seed) if np.ptp(codes[s[0]]) > 0]
-    trials = member.trials(member.estimator, X, codes)
+    # A reader's estimator may name classes in its settings; ours are quicker on numbers.
+    y = y if member.own else codes
+    trials = member.trials(member.estimator, X, y)
 
     def score(chosen: Iterable[Params], train: Array, test: Array) -> Array:
-        return np.array([macro_f1(codes[test], p) for p in trials(list(chosen), train, test)])
+        return np.array([macro_f1(y[test], p) for p in trials(list(chosen), train, test)])
 
     alive = np.arange(len(candidates))
     for fold, (train, test) in enumerate(splits):

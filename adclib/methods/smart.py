@@ -1,8 +1,8 @@
 """SMART: weigh each classifier by how it did on the query's nearest neighbours."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,15 +12,77 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from adclib.common import Array, Matrix, check_count, check_option
+from adclib.fast.knn import tally
 from adclib.matrices import checked
-from adclib.methods import training
-from adclib.methods.competence import CRITERIA, RULES, Record, Region
 from adclib.methods.explanation import explanation
-from adclib.methods.members import POOLS, Member, built_in
-from adclib.methods.regions import REGIONS, RegionFinder
-from adclib.methods.search import SEARCHES
+from adclib.methods.members import POOLS
+from adclib.methods.regions import REGIONS, RegionFinder, confidence
+from adclib.methods.tuning import TunedClassifier, margins, quiet_convergence, validation_splits
 from adclib.neighbors.cosine import check_backend
-from adclib.targets import blaming, check_members, encode_labels, seed_from
+from adclib.neighbors.region import Region
+from adclib.targets import blaming, encode_labels, seed_from
+
+Rule: TypeAlias = Callable[[Array, Array], Any]
+
+# Each takes a region's hits (neighbours, members) and similarities, or many regions' at once.
+RULES: dict[str, Rule] = {
+    "vm": lambda hits, similarities: hits.any(axis=-2),
+    "pa": lambda hits, similarities: hits.sum(axis=-2),
+    "ps": lambda hits, similarities: np.einsum("...n,...nm->...m", similarities, hits),
+}
+CRITERIA = ("hits", "confidence", "both")
+TIE_BREAK = 1e-9  # far above rounding error, far below any real difference in weight
+
+
+def weigh(rule: str | Rule, hits: Array, region: Region) -> Array:
+    """Each member's weight for each query, from its `hits` on the validation documents.
+
+    The largest weight is 1. With no neighbour, hits say nothing, and all are 1.
+    """
+    near = region.similarities > 0
+    local, earned = hits[region.indices] * near[..., None], np.ones((len(near), hits.shape[1]))
+    known = np.flatnonzero(near.any(axis=1))
+    if isinstance(rule, str):
+        earned[known] = RULES[rule](local, region.similarities)[known]
+        return _scaled(earned)
+    for query in known:
+        own = np.asarray(rule(1.0 * local[query, near[query]], region[0][query, near[query]]))
+        if own.shape != hits.shape[1:] or not (np.isfinite(own) & (own >= 0)).all():
+            raise ValueError(
+                f"A rule must give each of the {hits.shape[1]} members a weight of 0 or more, "
+                f"got {own.tolist()}."
+            )
+        earned[query] = own
+    return _scaled(earned)
+
+
+def vote(
+    votes: Array, weights: Array, region: Region, hits: Array, labels: Array, classes: int
+) -> Array:
+    """Each label's share of the weight: (queries, classes). Labels are numbers below `classes`.
+
+    A tie goes to the voting member with the most `hits` in all. Where no member has any weight,
+    the neighbours vote their own `labels`, and a tie goes to the nearest.
+    """
+    near, silent = region.similarities > 0, weights.max(axis=1) == 0
+    seniority = hits.shape[1] - np.argsort(np.argsort(-hits.mean(axis=0), kind="stable"))
+    shares = _count(votes, weights + silent[:, None], seniority, classes)
+    if (lost := silent & near.any(axis=1)).any():
+        nearness = np.arange(near.shape[1], 0, -1)
+        shares[lost] = _count(labels[region.indices[lost]], 1.0 * near[lost], nearness, classes)
+    return shares
+
+
+def _count(votes: Array, weights: Array, seniority: Array, classes: int) -> Array:
+    totals = tally(votes, weights, classes)
+    bonus = np.zeros_like(totals)
+    np.maximum.at(bonus, (np.arange(len(votes))[:, None], votes), seniority * (weights > 0))
+    totals += TIE_BREAK * bonus / len(seniority)
+    return totals / totals.sum(axis=1, keepdims=True)
+
+
+def _scaled(weights: Array) -> Array:
+    return weights / np.maximum(weights.max(axis=1, keepdims=True), np.finfo(float).tiny)
 
 
 class SmartClassifier(ClassifierMixin, BaseEstimator):
@@ -32,13 +94,14 @@ class SmartClassifier(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    pool : "four", "six" or list of (name, estimator)
+    pool : "four", "six" or list of (name, member)
         SGD, logistic regression, SVM and naive Bayes; those with a random forest and kNN; or
-        your own, cloned and fitted with no search. Past 20,000 documents the built-in SVM is
-        linear, and `best_params_` says so.
-    rule : {"ps", "pa", "vm"}
+        your own. A member is what `TunedClassifier` takes: an estimator, alone or with a grid,
+        or one of our names.
+    rule : {"ps", "pa", "vm"} or function
         A member's weight: the summed similarity of the neighbours that it got right, their
-        number, or 1 if there is any.
+        number, or 1 if there is any. A function gets one region's `hits` (neighbours, members)
+        and `similarities` (neighbours,), and returns a weight per member.
     k : int
         Neighbours per query, capped at the number of validation documents.
     validation : float or scikit-learn splitter
@@ -78,7 +141,7 @@ class SmartClassifier(ClassifierMixin, BaseEstimator):
         self,
         pool: str | list[tuple[str, Any]] = "four",
         *,
-        rule: str = "ps",
+        rule: str | Rule = "ps",
         k: int = 5,
         validation: Any = 0.36,
         search: str = "fast",
@@ -102,35 +165,30 @@ class SmartClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Matrix, y: Any) -> Self:
         """Train the pool on features X, sparse or dense."""
         self._check_voting()
-        check_option("search", self.search, SEARCHES)
-        check_option("region", self.region, REGIONS)
         check_backend(self.backend)
         X = checked(self, X, reset=True)
         self.classes_, codes = encode_labels(X, y)
-        seed, labels = seed_from(self.random_state), self.classes_[codes]
-        pool = self._pool(X, seed)
-        splits = training.validation_splits(self.validation, X, labels, seed)
+        self.seed_, labels = seed_from(self.random_state), self.classes_[codes]
+        splits = validation_splits(self.validation, X, labels, self.seed_)  # the same for all
 
-        def train(member: Member) -> training.Trained:
-            with blaming(member.name):
-                return training.train_member(
-                    member, X, labels, splits, self.search, seed, self.n_jobs
-                )
+        def train(name: str, member: Any) -> TunedClassifier:
+            tuned = TunedClassifier(member, validation=splits, search=self.search)
+            tuned.set_params(backend=self.backend, random_state=self.seed_, n_jobs=self.n_jobs)
+            with blaming(name):
+                return tuned.fit(X, labels)
 
-        with training.quiet_convergence() if isinstance(self.pool, str) else nullcontext():
-            results = Parallel(self.n_jobs, require="sharedmem")(map(delayed(train), pool))
-        trained = {member.name: result for member, result in zip(pool, results, strict=True)}
-        self.members_ = {name: t.model for name, t in trained.items()}
-        self.best_params_ = {name: t.best_params for name, t in trained.items()}
-        self.grid_scores_ = {name: t.grid_scores for name, t in trained.items()}
-        self.validation_indices_ = rows = training.validated(splits)
-        self.hits_ = np.column_stack([t.hits for t in results])
-        votes = np.column_stack([self.classes_.searchsorted(t.votes) for t in results])
-        margins = np.column_stack([t.margins for t in results])
-        self.record_ = Record(codes[rows], self.hits_, votes, margins, len(self.classes_))
-        self.finder_ = RegionFinder(
-            self.region, X[rows], self.record_, seed, self.backend, self.n_jobs
-        )
+        pool, threads = self._pool(), Parallel(self.n_jobs, require="sharedmem")
+        with quiet_convergence() if isinstance(self.pool, str) else nullcontext():  # of all threads
+            fits = threads(delayed(train)(*pair) for pair in pool.items())
+        self.members_ = {name: fit.model_ for name, fit in zip(pool, fits, strict=True)}
+        self.best_params_ = {name: fit.best_params_ for name, fit in zip(pool, fits, strict=True)}
+        self.grid_scores_ = {name: fit.grid_scores_ for name, fit in zip(pool, fits, strict=True)}
+        self.validation_indices_ = rows = fits[0].validation_indices_
+        self.hits_ = np.column_stack([fit.hits_ for fit in fits])
+        self.votes_ = np.column_stack([fit.votes_ for fit in fits])
+        self.margins_ = np.column_stack([fit.margins_ for fit in fits])
+        self.rows_, self.codes_ = X[rows], codes[rows]
+        self.finder_ = self._finder()
         return self
 
     def predict(self, X: Matrix) -> Array:
@@ -140,43 +198,61 @@ class SmartClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Matrix) -> Array:
         """Each label's share of the members' weight. These are votes, not calibrated chances."""
-        return np.vstack([self.record_.shares(*ballot) for _, ballot in self._ballots(X)])
+        return np.vstack([shares for *_, shares in self._ballots(X)])
 
     def explain(self, X: Matrix) -> pd.DataFrame:
         """A row per document and member: its `vote`, `hits` and `weight`, then the document's
         `prediction`, its `neighbors` (positions in the training data) and their `similarities`.
         """
         tables = []
-        for rows, (votes, weights, region) in self._ballots(X):
-            labels = self.classes_[self.record_.shares(votes, weights, region).argmax(axis=1)]
+        for rows, votes, weights, region, shares in self._ballots(X):
+            labels = self.classes_[shares.argmax(axis=1)]
             found = Region(region.similarities, self.validation_indices_[region.indices])
             names, cast, hits = list(self.members_), self.classes_[votes], region.sum(self.hits_)
             tables.append(explanation(names, cast, hits, weights, labels, found, rows.start))
         return pd.concat(tables, ignore_index=True)
 
-    def _ballots(self, X: Matrix) -> Iterator[tuple[slice, tuple[Array, Array, Region]]]:
-        """Blocks of queries, each with its members' votes and weights and its regions."""
+    def _ballots(self, X: Matrix) -> Iterator[tuple[slice, Array, Array, Region, Array]]:
+        """Blocks of queries, each with its members' votes and weights, its regions and shares."""
         check_is_fitted(self, "finder_")
         self._check_voting()
-        X, models, margins = checked(self, X), self.members_.values(), None
+        X, models = checked(self, X), self.members_.values()
         votes = np.column_stack([self.classes_.searchsorted(m.predict(X)) for m in models])
-        for rows, region in self.finder_.regions(X, votes, self.k):
+        if self.competence != "hits":
+            past = zip(self.margins_.T, self.hits_.T, models, strict=True)
+            sure = np.column_stack([confidence(*own, margins(m, X)) for *own, m in past])
+        finder = self.finder_ if self.finder_.kind == self.region else self._finder()
+        for rows, region in finder.regions(X, votes, self.k):
+            weights = weigh(self.rule, self.hits_, region)
             if self.competence != "hits":
-                margins = np.column_stack([training.margins(m, X[rows]) for m in models])
-            weights = self.record_.weights(region, self.rule, self.competence, margins)
-            yield rows, (votes[rows], weights, region)
+                weights = _scaled(sure[rows] * (weights if self.competence == "both" else 1))
+            shares = vote(votes[rows], weights, region, self.hits_, self.codes_, len(self.classes_))
+            yield rows, votes[rows], weights, region, shares
+
+    def _finder(self) -> RegionFinder:
+        past = self.rows_, self.votes_, len(self.classes_), self.seed_
+        return RegionFinder(self.region, *past, backend=self.backend, n_jobs=self.n_jobs)
 
     def _check_voting(self) -> None:
-        """These three may change between predictions, with no new fit."""
-        check_option("rule", self.rule, RULES)
+        """These four may change between predictions, with no new fit."""
+        if not callable(self.rule):
+            check_option("rule", self.rule, RULES)
+        check_option("region", self.region, REGIONS)
         check_option("competence", self.competence, CRITERIA)
         check_count("k", self.k)
 
-    def _pool(self, X: Matrix, seed: int) -> list[Member]:
-        if not isinstance(self.pool, str):
-            return [Member(*pair) for pair in check_members("pool", self.pool)]
-        check_option("pool", self.pool, POOLS)
-        return [built_in(name, X, seed, self.backend) for name in POOLS[self.pool]]
+    def _pool(self) -> dict[str, Any]:
+        if isinstance(self.pool, str):
+            check_option("pool", self.pool, POOLS)
+            return {name: name for name in POOLS[self.pool]}
+        pairs = isinstance(self.pool, list | tuple) and all(
+            isinstance(pair, list | tuple) and len(pair) == 2 for pair in self.pool
+        )
+        if not pairs or not 0 < len(self.pool) == len(dict(self.pool)):
+            raise ValueError(
+                f"pool must be a list of (name, estimator) with distinct names, got {self.pool!r}."
+            )
+        return dict(self.pool)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

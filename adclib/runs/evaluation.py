@@ -1,121 +1,59 @@
-"""Scores and predictions of several methods on the same folds."""
+"""Running methods on folds: cached, parallel and resumable, here or on a Dask cluster."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+import hashlib
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
-import pandas as pd
+import psutil
+from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 
+from adclib.common import progress
 from adclib.corpora.corpus import Corpus
-from adclib.metrics import macro_f1, micro_f1
-from adclib.runs.cache import Arrays
-from adclib.runs.estimator_jobs import on_features, on_texts
-from adclib.runs.folds import Fold, make_folds
-from adclib.runs.jobs import Job, run
-from adclib.targets import blaming
-
-SECONDS = ["fit_seconds", "predict_seconds"]
-
-
-@dataclass(repr=False)
-class Results:
-    """What each method predicted on each fold. A method may have run on the first folds only.
-
-    Attributes
-    ----------
-    scores : DataFrame
-        A row per method and fold: `macro_f1` and `micro_f1` from 0 to 1, and the processor time
-        in `fit_seconds` and `predict_seconds`.
-    predictions : DataFrame
-        A row per method and document: `fold`, `document` (its position in the corpus), `label`
-        and `prediction`.
-    """
-
-    folds: list[Fold]
-    outcomes: Mapping[str, Sequence[Arrays]]
-
-    @cached_property
-    def scores(self) -> pd.DataFrame:
-        rows = [
-            {
-                "method": method,
-                "fold": fold.number,
-                "macro_f1": macro_f1(fold.y_test, outcome["predictions"]),
-                "micro_f1": micro_f1(fold.y_test, outcome["predictions"]),
-                **{name: float(outcome.get(name, np.nan)) for name in SECONDS},
-            }
-            for method, fold, outcome in self._each()
-        ]
-        return pd.DataFrame(rows)
-
-    @cached_property
-    def predictions(self) -> pd.DataFrame:
-        tables = [
-            pd.DataFrame(
-                {
-                    "method": method,
-                    "fold": fold.number,
-                    "document": fold.test,
-                    "label": fold.classes[fold.y_test],
-                    "prediction": fold.classes[outcome["predictions"]],
-                }
-            )
-            for method, fold, outcome in self._each()
-        ]
-        return pd.concat(tables, ignore_index=True)
-
-    def by_fold(self, metric: str = "macro_f1") -> pd.DataFrame:
-        """A row per fold and a column per method, ready for the t-tests."""
-        table = self.scores.pivot(index="fold", columns="method", values=metric)
-        return table[list(self.outcomes)]
-
-    def only(self, *methods: str) -> "Results":
-        return Results(self.folds, {method: self.outcomes[method] for method in methods})
-
-    def __or__(self, other: "Results") -> "Results":
-        """Both sets of methods, side by side."""
-        pairs = zip(self.folds, other.folds, strict=False)
-        same = self.folds[0].corpus.checksum == other.folds[0].corpus.checksum
-        if not (same and all(np.array_equal(a.test, b.test) for a, b in pairs)):
-            raise ValueError("These results come from different corpora or folds.")
-        return Results(max(self.folds, other.folds, key=len), {**self.outcomes, **other.outcomes})
-
-    def __repr__(self) -> str:
-        return f"Results({list(self.outcomes)} on {len(self.folds)} folds)"
-
-    def _each(self) -> list[tuple[str, Fold, Arrays]]:
-        return [
-            (method, fold, outcome)
-            for method, outcomes in self.outcomes.items()
-            for fold, outcome in zip(self.folds, outcomes, strict=False)
-        ]
+from adclib.methods.members import KERNEL_LIMIT
+from adclib.representations.embeddings import SentenceEmbedder
+from adclib.runs.cache import Arrays, load, store
+from adclib.runs.fitting import Method, Task, fit_fold
+from adclib.runs.folds import MOST_CROSSING, Fold, crossing_share, make_folds
+from adclib.runs.results import Results
 
 
 def evaluate(
     corpus: Corpus,
-    estimators: Mapping[str, Any],
-    folds: int = 10,
+    methods: Mapping[str, Any],
+    folds: Any = None,
     *,
     seed: int = 0,
     twins_together: bool = True,
+    near_twins: bool = True,
+    cache: bool = True,
     n_jobs: int | None = None,
+    scheduler: str | None = None,
 ) -> Results:
-    """Cross-validate estimators on the study's folds. Nothing is cached.
+    """Fit and test every method on the same folds.
 
     Parameters
     ----------
     corpus : Corpus
-    estimators : dict of name to estimator
+    methods : dict of name to estimator or `Method`
         Each is cloned per fold and gets raw texts, so put a vectoriser before a classifier of
         vectors. On svmlight folds it gets their features.
-    folds, seed : int
-        The chapters' values give the chapters' folds.
-    twins_together : bool
-        Keep identical texts in one fold. False is the thesis's way.
+    folds : None, int, scikit-learn splitter or list of (train, test)
+        None is the corpus's own split, or ten stratified folds if it has none.
+    seed : int
+        For the folds, and for estimators with no seed of their own.
+    twins_together, near_twins : bool
+        Keep identical texts in one fold, and nearly identical ones too. A splitter gets them, and
+        the corpus's groups, as its `groups`.
+    cache : bool
+        Reuse the outcome of any fit whose data, settings and code are unchanged.
     n_jobs : int or None
         Folds run at once, memory permitting.
+    scheduler : str or None
+        A Dask scheduler's address.
 
     Examples
     --------
@@ -125,18 +63,95 @@ def evaluate(
     >>> results.scores["micro_f1"].round(2).tolist()
     [0.5, 0.5, 0.5, 0.5, 0.5]
     """
-    return evaluate_on(make_folds(corpus, folds, seed, twins_together), estimators, n_jobs)
+    groups = corpus.together(twins_together, near_twins)
+    made = make_folds(corpus, folds, seed, groups)
+    if (share := crossing_share(made, groups)) > MOST_CROSSING:
+        message = f"In this split, {share:.0%} of the test documents have a twin or a member of "
+        warnings.warn(message + "their group in training, which distorts scores.", stacklevel=2)
+    return run(methods, made, seed=seed, cache=cache, n_jobs=n_jobs, scheduler=scheduler)
 
 
-def evaluate_on(
-    folds: list[Fold], estimators: Mapping[str, Any], n_jobs: int | None = None
+def run(
+    methods: Mapping[str, Any],
+    folds: list[Fold],
+    *,
+    seed: int = 0,
+    cache: bool = True,
+    n_jobs: int | None = None,
+    scheduler: str | None = None,
 ) -> Results:
-    """`evaluate`, on folds that are already made."""
-    if not isinstance(estimators, Mapping) or not estimators:
-        raise ValueError(f"Expected a dict of name to estimator, got {estimators!r}.")
-    function, outcomes = on_features if folds[0].corpus.ready_folds else on_texts, {}
-    for name, estimator in estimators.items():
-        with blaming(name, "estimator"):
-            job = Job(function, {"estimator": estimator})
-            (outcomes[name],) = run([job], folds, name, cached=False, n_jobs=n_jobs)
-    return Results(folds, outcomes)
+    """`evaluate`, on folds that are already made. A fold is stored as soon as it is done."""
+    if not isinstance(methods, Mapping) or not methods:
+        raise ValueError(f"Expected a dict of name to estimator, got {methods!r}.")
+    tasks = [Task(n, m if isinstance(m, Method) else Method(m), seed) for n, m in methods.items()]
+    data, keys = (folds[0].corpus.checksum, type(folds[0].classes[0]).__name__), {}
+    found: dict[str, dict[int, Arrays]] = {task.name: {} for task in tasks}
+    missing: dict[Fold, list[Task]] = {}
+    for task in tasks:
+        for fold in folds[: task.method.folds]:
+            if cache and task.key.text:
+                key = hashlib.sha256(repr((task.key.text, data, fold.identity)).encode())
+                keys[task.name, fold.number] = key.hexdigest()
+                if outcome := load(key.hexdigest()):
+                    found[task.name][fold.number] = outcome
+                    continue
+            missing.setdefault(fold, []).append(task)
+
+    if missing:
+        if scheduler is None:
+            _embed_ahead(missing)
+        workers = min(len(missing), effective_n_jobs(n_jobs or 1), _room_for(folds[0], tasks))
+        title = f"{tasks[0].name}" + f" and {len(tasks) - 1} more" * (len(tasks) > 1)
+        with _pool(workers, scheduler) as parallel, progress(title, len(missing), "fold") as bar:
+            for number, outcomes in parallel(delayed(fit_fold)(*job) for job in missing.items()):
+                for name, outcome in outcomes.items():
+                    found[name][number] = outcome
+                    if (name, number) in keys:
+                        store(keys[name, number], outcome)
+                bar.update()
+    return Results(
+        folds, {name: [own[n] for n in sorted(own)] for name, own in found.items() if own}
+    )
+
+
+def _embed_ahead(missing: dict[Fold, list[Task]]) -> None:
+    """Embed each text once, on all threads, rather than once in every worker."""
+    first, embedders = next(iter(missing)), {}
+    for task in {task for tasks in missing.values() for task in tasks}:
+        step = task.rest if task.first is None else task.first
+        own = step.embedders(first.texts[0]) if hasattr(step, "embedders") else [step]
+        embedders |= {repr(e): e for e in own if isinstance(e, SentenceEmbedder)}
+    for embedder in embedders.values():
+        used = np.unique(np.concatenate([np.r_[fold.train, fold.test] for fold in missing]))
+        embedder.transform(first.corpus.texts[used])
+
+
+def _room_for(fold: Fold, tasks: list[Task]) -> int:
+    """How many folds fit in the free memory."""
+    documents, extra = len(fold.y_train), max(task.method.memory for task in tasks)
+    gram = 10 * documents**2 if documents <= KERNEL_LIMIT else 0
+    needed = 5e8 + gram + 30 * sum(map(len, fold.corpus.texts)) + extra
+    return max(1, int(0.9 * psutil.virtual_memory().available / needed))
+
+
+def connect(scheduler: str) -> Any:
+    """A client of the Dask scheduler at this address."""
+    if not find_spec("distributed"):
+        raise ImportError("A scheduler needs Dask: install adclib with its dask extra.")
+    from distributed import Client
+
+    return Client(scheduler, timeout=10)
+
+
+@contextmanager
+def _pool(workers: int, scheduler: str | None) -> Iterator[Parallel]:
+    options: dict[str, Any] = {"return_as": "generator_unordered", "batch_size": 1}
+    if scheduler is None:
+        with warnings.catch_warnings():
+            # Between jobs, joblib replaces a worker that has grown by 300 MB, as one does that
+            # loads a model. No job is lost, but it warns of a leak.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
+            yield Parallel(workers, max_nbytes=None, **options)
+        return
+    with connect(scheduler) as client, parallel_config("dask", client=client):
+        yield Parallel(-1, pre_dispatch="all", **options)

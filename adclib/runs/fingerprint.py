@@ -1,23 +1,30 @@
-"""What a result depends on: its settings, and the code and libraries that computed it."""
+"""The installed code behind a result: adclib's modules by their source, libraries by version."""
 
 import ast
 import hashlib
-import re
+import os
+import site
+import sys
+import sysconfig
 from functools import cache
-from importlib import metadata
+from importlib import import_module, metadata
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-
-from adclib.representations import models
 
 PACKAGE = Path(__file__).parents[1]
 # Read at import, so that an edit under a running kernel cannot relabel the old code's results.
 SOURCES = {
-    ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path.read_bytes()
+    ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): (
+        path.read_bytes()
+    )
     for path in PACKAGE.rglob("*.py")
 }
+_FOLDERS = [
+    PACKAGE,
+    sysconfig.get_path("stdlib"),
+    *site.getsitepackages(),
+    site.getusersitepackages(),
+]
+INSTALLED = tuple(os.path.realpath(str(folder)) + os.sep for folder in _FOLDERS)
 LIBRARIES = {
     "numba": "numba",
     "numpy": "numpy",
@@ -26,6 +33,7 @@ LIBRARIES = {
     "sentence_transformers": "sentence-transformers",
     "sklearn": "scikit-learn",
     "stop_words": "stop-words",
+    "tokenizers": "tokenizers",
     "torch": "torch",
     "transformers": "transformers",
 }
@@ -55,6 +63,9 @@ def code_fingerprint(modules: set[str]) -> str:
             waiting += imported
         elif (library := name.split(".")[0]) in LIBRARIES:
             parts[library] = _version(LIBRARIES[library])
+        elif name in modules and name not in SOURCES and library not in sys.stdlib_module_names:
+            file = getattr(import_module(name), "__file__", None) or ""
+            parts[name] = str(getattr(sys.modules[library], "__version__", "")) + _source(file)
     return hashlib.sha256(repr(sorted(parts.items())).encode()).hexdigest()
 
 
@@ -63,23 +74,20 @@ def _version(distribution: str) -> str:
     return metadata.version(distribution).split("+")[0]  # CPU and CUDA builds are one release
 
 
-def describe(value: Any, name: str = "") -> str:
-    """Settings as text that is the same in every process. A model stands for its weights."""
-    if hasattr(value, "get_params"):
-        return (
-            f"<{type(value).__module__}>{type(value).__name__}{describe(value.get_params(False))}"
-        )
-    if isinstance(value, dict):
-        return str({key: describe(value[key], key) for key in sorted(value)})
-    if isinstance(value, list | tuple):
-        return str([describe(item) for item in value])
-    if isinstance(value, np.ndarray):
-        return f"{value.dtype}{value.shape}{hashlib.sha256(value.tobytes()).hexdigest()}"
-    if callable(value):
-        return f"<{value.__module__}>{value.__qualname__}"
-    return models.revision(value) if name == "model" and value else repr(value)
+def _source(file: str) -> str:
+    """Tells apart two installs of a reader's own package under one version number."""
+    return digest(file) if file.endswith(".py") else ""
 
 
-def modules_in(description: str) -> set[str]:
-    """The modules of the functions and estimators that `describe` met."""
-    return set(re.findall(r"<([\w.]+)>", description))
+def digest(file: str | Path) -> str:
+    """A hash of a file's content; empty if it cannot be read."""
+    try:
+        with open(file, "rb") as opened:
+            return hashlib.file_digest(opened, "sha256").hexdigest()
+    except OSError:
+        return ""
+
+
+def is_installed(file: str) -> bool:
+    """Whether a file belongs to Python, a library or adclib, and so not to the reader."""
+    return file.startswith("<frozen") or os.path.realpath(file).startswith(INSTALLED)

@@ -2,18 +2,21 @@
 
 import hashlib
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from adclib.common import Array, Matrix
+from adclib.common import Array, Matrix, check_count
 from adclib.corpora.corpus import Corpus, CorpusError
 from adclib.matrices import canonical
 from adclib.representations.words import bag_of_words
-from adclib.splits import stratified_folds, twin_groups
+from adclib.splits import Split, stratified_folds
 
 MAX_CLASSES = 1_000
+MOST_CROSSING = 0.05  # of the test texts; with more twins in training, a score means little
 
 
 class RareClassWarning(UserWarning):
@@ -49,6 +52,11 @@ class Fold:
     def texts(self) -> tuple[Array, Array]:
         return self.corpus.texts[self.train], self.corpus.texts[self.test]
 
+    @property
+    def inputs(self) -> tuple[Any, Any]:
+        """What a method gets: the texts, or the features of a corpus that has none."""
+        return self.features if self.corpus.ready_folds else self.texts
+
     @cached_property
     def features(self) -> tuple[Matrix, Matrix]:
         """TF-IDF of the training and test documents, learnt from the former alone."""
@@ -57,11 +65,14 @@ class Fold:
         vectorizer, (train, test) = bag_of_words(language=self.language), self.texts
         return canonical(vectorizer.fit_transform(train)), canonical(vectorizer.transform(test))
 
-    @property
-    def identity(self) -> tuple[str, str]:
-        """With the corpus's checksum, this fixes everything above."""
+    @cached_property
+    def identity(self) -> str:
+        """With the corpus's checksum, this fixes what a method gets."""
         positions = np.r_[self.train, -1, self.test].astype("<i8")
-        return hashlib.sha256(positions.tobytes()).hexdigest(), self.language
+        return hashlib.sha256(positions.tobytes()).hexdigest()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "features"}
 
 
 def check_labels(corpus: Corpus) -> None:
@@ -80,26 +91,50 @@ def check_labels(corpus: Corpus) -> None:
         )
 
 
-def make_folds(
-    corpus: Corpus,
-    folds: int = 10,
-    seed: int = 0,
-    twins_together: bool = True,
-    language: str = "english",
-) -> list[Fold]:
-    """Stratified folds, numbered from 1. A corpus that comes with folds keeps its own."""
+def crossing_share(folds: list[Fold], groups: Array | None) -> float:
+    """The share of test documents whose group also stands in their training fold."""
+    if groups is None:
+        return 0.0
+    return float(np.concatenate([np.isin(groups[f.test], groups[f.train]) for f in folds]).mean())
+
+
+def _splits(corpus: Corpus, folds: Any, seed: int, groups: Array | None) -> list[Split]:
+    everyone = np.arange(len(corpus))
     if corpus.ready_folds:
         ends = np.cumsum([len(ready[3]) for ready in corpus.ready_folds])
-        splits = [(test[:0], test) for test in np.split(np.arange(len(corpus)), ends[:-1])]
-    else:
-        groups = twin_groups(corpus.texts) if twins_together else np.arange(len(corpus))
-        if (distinct := len(set(groups))) < folds:
-            raise CorpusError(
-                f"{corpus.name} has {distinct} distinct documents, too few for {folds} folds."
-            )
-        splits = stratified_folds(corpus.labels, folds, seed, groups)
+        return [(test[:0], test) for test in np.split(everyone, ends[:-1])]
+    if folds is None and corpus.test is not None:
+        return [(everyone[~corpus.test], everyone[corpus.test])]
+    groups = everyone if groups is None else groups
+    if hasattr(folds, "get_n_splits"):
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The groups parameter is ignored")
+            return list(folds.split(corpus.texts, corpus.labels, groups))
+    if isinstance(folds, Iterable) and not isinstance(folds, str):
+        return [(everyone[train], everyone[test]) for train, test in folds]
+    check_count("folds", folds := 10 if folds is None else folds, minimum=2)
+    if (distinct := len(set(groups))) < folds:
+        raise CorpusError(
+            f"{corpus.name} has {distinct} distinct documents or groups, too few for {folds} folds."
+        )
+    return stratified_folds(corpus.labels, folds, seed, groups)
+
+
+def make_folds(
+    corpus: Corpus,
+    folds: Any = None,
+    seed: int = 0,
+    groups: Array | None = None,
+    language: str = "english",
+) -> list[Fold]:
+    """Folds, numbered from 1; see `evaluate`. Those that we cut keep each of `groups` whole."""
+    splits = _splits(corpus, folds, seed, groups)
     check_labels(corpus)
     made = [Fold(corpus, n, *split, language) for n, split in enumerate(splits, start=1)]
+    if not made or not all(len(fold.y_train) and len(fold.test) for fold in made):
+        raise CorpusError(f"A split of {corpus.name} has nothing to train on or nothing to test.")
+    if any(np.intersect1d(fold.train, fold.test).size for fold in made):
+        raise CorpusError(f"A split of {corpus.name} would test on documents that it trains on.")
     if any(np.ptp(fold.y_train) == 0 for fold in made):
         rare = corpus.class_sizes.index[-1]
         raise CorpusError(

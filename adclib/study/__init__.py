@@ -1,1 +1,6 @@
-"""What the chapters call: parameters, cached folds, tables and plots."""
+"""What the chapters call: a `Study`, computed prose, tables, plots and the papers' figures."""
+
+from adclib.study.prose import findings, listing, literal, say, verdict
+from adclib.study.session import Study
+
+__all__ = ["Study", "findings", "listing", "literal", "say", "verdict"]

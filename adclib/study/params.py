@@ -3,7 +3,10 @@
 import ast
 import difflib
 import os
+import re
+from contextlib import suppress
 from pathlib import Path
+from types import ModuleType
 from typing import Annotated, Any, Literal
 
 import yaml
@@ -32,12 +35,22 @@ def _no_boolean(value: Any) -> Any:
 
 def _parsed(value: Any) -> Any:
     """papermill's -p passes a list as one string."""
-    return yaml.safe_load(value) if isinstance(value, str) and value.startswith("[") else value
+    with suppress(yaml.YAMLError):
+        if isinstance(value, str) and value.startswith("["):
+            return yaml.safe_load(value)
+    return value
 
 
 Whole = Annotated[int, BeforeValidator(_no_boolean), Field(ge=0, lt=2**32)]
 Count = Annotated[Whole, Field(ge=1)]
 Listed = BeforeValidator(_parsed)
+Column = str | Count
+Text = Annotated[
+    str, BeforeValidator(lambda value: str(value) if isinstance(value, Path) else value)
+]
+
+READING = ["text_column", "label_column", "split_column", "group_column"]  # load_corpus's options
+READING += ["sheet", "encoding", "several_labels"]
 
 
 class Parameters(BaseModel):
@@ -45,21 +58,29 @@ class Parameters(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    dataset: str
-    text_column: str | Count | None = None
-    label_column: str | Count | None = None
+    dataset: Text
+    text_column: Annotated[Column | list[Column] | None, Listed] = None
+    label_column: Column | None = None
+    split_column: Column | None = None
+    group_column: Column | None = None
+    sheet: Column | None = None
+    encoding: str | None = None
+    several_labels: Literal["first", "rows", "combined"] | None = None
     language: str = "auto"
     sample: Count | None = None
-    folds: Annotated[Whole, Field(ge=2)] = 10
+    folds: Annotated[Whole, Field(ge=2)] | None = None
     max_folds: Count | None = None
     seed: Whole = 0
     twins_together: bool = True
+    near_twins: bool = True
+    extensions: Annotated[Text | list[Text] | None, Listed] = None
 
     pool: Literal["four", "six"] = "four"
     k: Count = 5
     validation: Annotated[float, Field(gt=0, lt=1)] = 0.36
     search: Literal["fast", "exhaustive"] = "fast"
     exhaustive_folds: Count | None = 1
+    region_folds: Whole | None = 1
     forest_trees: Annotated[list[Count], Listed, Field(min_length=1)] = [100, 200, 300]
     leave_out_sample: Annotated[Whole, Field(ge=12, le=200)] = 40
 
@@ -80,8 +101,8 @@ class Parameters(BaseModel):
     precision: Literal["auto", "full"] = "auto"
     stacking_folds: Whole | None = 1
 
-    chapters: Annotated[list[Annotated[Count, Field(le=9)]], Listed] = [1, 2, 3, 4, 5, 6, 7, 8, 9]
-    out: str | None = None
+    chapters: Annotated[Annotated[list[Whole], Field(min_length=1)] | None, Listed] = None
+    out: Text | None = None
     backend: Literal["auto", "cpu", "torch", "cuml"] = "auto"
     n_jobs: Annotated[int, BeforeValidator(_no_boolean)] = -1
     scheduler: str | None = None
@@ -93,23 +114,48 @@ class Parameters(BaseModel):
             raise ValueError(f"expected auto or one of {', '.join(LANGUAGES)}")
         return language.lower()
 
+    @field_validator("chapters", mode="before")
+    @classmethod
+    def _one_chapter(cls, chapters: Any) -> Any:
+        return [chapters] if str(chapters).isdigit() else chapters
+
     @property
     def root(self) -> Path:
         """The folder of all results: figures/ beside notebooks/, unless another is named."""
-        here = Path.cwd()
-        default = (here.parent if here.name == "notebooks" else here) / "figures"
-        return Path(self.out or os.environ.get("ADCLIB_FIGURES") or default)
+        return Path(self.out or os.environ.get("ADCLIB_FIGURES") or home() / "figures")
+
+    @property
+    def extension_files(self) -> list[Path]:
+        names = [self.extensions] if isinstance(self.extensions, str) else self.extensions or []
+        return [Path(name).expanduser() for name in names]
+
+
+def home() -> Path:
+    """The folder that holds a reader's notebooks/, params/ and figures/."""
+    return Path.cwd().parent if Path.cwd().name == "notebooks" else Path.cwd()
 
 
 def read_file(path: Path) -> dict[str, Any]:
-    """A params file's settings."""
+    """A params file's settings. Its paths may be relative to it."""
     try:
         settings = yaml.safe_load(path.read_bytes())
     except (OSError, yaml.YAMLError) as error:
         raise ParameterError(f"{path} could not be read: {' '.join(str(error).split())}") from error
     if not isinstance(settings, dict):
         raise ParameterError(f"{path} should hold lines such as 'dataset: yelp'.")
-    return settings
+    return _anchored(settings, path.parent)
+
+
+def _anchored(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """With each path that leads somewhere from this folder taken from there."""
+
+    def anchored(name: Any) -> Any:
+        if isinstance(name, list):
+            return [anchored(item) for item in name]
+        found = isinstance(name, str | Path) and os.path.exists(folder / name)
+        return str(folder / name) if found and name not in (*NAMES, *shipped_files()) else name
+
+    return settings | {n: anchored(settings[n]) for n in ("dataset", "extensions") if n in settings}
 
 
 def shipped_files() -> dict[str, Path]:
@@ -117,34 +163,63 @@ def shipped_files() -> dict[str, Path]:
 
 
 def resolve(given: dict[str, Any]) -> Parameters:
-    """The settings in the dataset's file in params/, if it has one, overlaid with those given."""
-    file = shipped_files().get(str(given.get("dataset", "default")))
-    base = read_file(file) if file else {}
-    if base.get("dataset") in NAMES:
-        given = given | {"dataset": base["dataset"]}
+    """The settings in the dataset's file in params/, if it has one, overlaid with those given.
+
+    A reader's params/ folder comes before the installed one.
+    """
+    files = shipped_files() | {path.stem: path for path in (home() / "params").glob("*.yml")}
+    name = str(given.get("dataset", "default"))
+    base = read_file(files[name]) if name in files else {}
+    if (inner := base.get("dataset")) and (inner in NAMES or not os.path.exists(name)):
+        given = given | {"dataset": inner}
+        base = (
+            read_file(files[inner]) if name not in shipped_files() and inner in files else {}
+        ) | base
     try:
         return Parameters.model_validate(base | given)
     except ValidationError as error:
-        raise ParameterError(" ".join(map(_sentence, error.errors()))) from None
+        faults = {fault["loc"][0]: _sentence(fault) for fault in reversed(error.errors())}
+        raise ParameterError(" ".join(reversed(faults.values()))) from None
 
 
 def from_notebook(namespace: dict[str, Any]) -> Parameters:
-    """Read a chapter's parameters cell, where None means unset, and what papermill injected."""
-    names: list[str] = [
-        name for name in ("dataset", "sample", "folds", "seed") if name in namespace
-    ]
-    given = {name: namespace[name] for name in names if namespace[name] is not None}
-    for cell in namespace.get("In", []):
-        if cell.startswith("# Parameters\n"):  # papermill itself only warns of unknown names
-            for line in ast.parse(cell).body:
-                if isinstance(line, ast.Assign):
-                    name = ast.unparse(line.targets[0])
-                    given[name] = namespace[name]
-    return resolve(given)
+    """Read a chapter's first cell, overlaid with what papermill injected.
+
+    The cells are read again from the kernel's history, so that a name which a later cell has
+    reused, or a line since deleted, counts for nothing. A name that starts with _ is no parameter.
+    """
+    cells = [cell for cell in namespace.get("In", []) if cell.strip()]
+    injected = [cell for cell in cells if cell.startswith("# Parameters\n")][-1:]
+    own = [c for c in cells if c not in injected and re.search(r"^dataset\s*=", c, re.MULTILINE)]
+    if cells:
+        given = _assigned((own or cells[:1])[-1], namespace)
+    else:  # nbval keeps no history
+        given = {name: namespace[name] for name in Parameters.model_fields if name in namespace}
+    unset = ("dataset", "sample", "folds", "seed")
+    given = {name: v for name, v in given.items() if v is not None or name not in unset}
+    given |= _assigned("".join(injected), namespace)
+    return resolve(_anchored(_anchored(given, Path.cwd()), home()))
+
+
+def _assigned(cell: str, namespace: dict[str, Any]) -> dict[str, Any]:
+    """The values that a cell assigns before it opens a study."""
+    values: dict[str, Any] = {}
+    for line in ast.parse(cell).body:
+        if "from_notebook" in (code := ast.unparse(line)):
+            break
+        if not isinstance(line, ast.Expr | ast.Import | ast.ImportFrom):
+            exec(code, namespace | values, values)
+    return {
+        name: value
+        for name, value in values.items()
+        if not (name.startswith("_") or callable(value) or isinstance(value, ModuleType))
+    }
 
 
 def _sentence(error: Any) -> str:
     name = str(error["loc"][0])
+    if error["type"] == "missing":
+        return f"The parameter {name} is not set."
     if error["type"] != "extra_forbidden":
         return f"The parameter {name} cannot be {error['input']!r}: {error['msg']}."
     close = difflib.get_close_matches(name, Parameters.model_fields, n=1)

@@ -7,7 +7,6 @@ from typing import NoReturn
 
 import pandas as pd
 
-LEVEL = 0.05
 STEPS_ASIDE = "**This chapter steps aside:**"
 
 
@@ -43,25 +42,20 @@ def listing(items: Iterable[object]) -> str:
     return f"{', '.join(most)} and {last}" if most else last
 
 
-def outcome(difference: float, p: float) -> str:
-    """A verdict of a few words, for a table."""
-    if pd.isna(p):
-        return "too few folds to test"
-    if p >= LEVEL:
-        return "not significant"
-    return "better" if difference > 0 else "worse"
-
-
 def verdict(tests: pd.DataFrame, method: str, other: str) -> str:
-    """One row of `tables.t_tests` in plain words, by the corrected test."""
-    row = tests.loc[(method, other)]
-    difference, p = row["difference"], row["corrected p"]
-    side = f"{abs(difference):.2f} points of macro-F1 {'above' if difference > 0 else 'below'}"
-    claim = f"{method} is {side} {other}"
+    """One row of `Results.compare` in plain words."""
+    row, a, b = tests.loc[(method, other)], plain(method), plain(other)
+    difference, p = row["difference"], row["Holm p"]
     if not difference:
-        return f"{method} is level with {other}."
-    if pd.isna(p):
-        return f"{claim}; one fold is too few for a test."
-    shown = "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
-    meaning = "a significant difference" if p < LEVEL else "which chance alone could explain"
-    return f"{claim}, {meaning} (corrected {shown})."
+        return f"{a} is level with {b}."
+    side = (
+        f"{abs(difference):.2f} points of {row['score']} {'above' if difference > 0 else 'below'}"
+    )
+    chance = row["verdict"] == "not significant"
+    meaning = "which chance alone could explain" if chance else "a significant difference"
+    return f"{a} is {side} {b}, {meaning} ({'p < 0.001' if p < 0.001 else f'p = {p:.3f}'})."
+
+
+def plain(name: object) -> str:
+    """A method's name for a sentence: as it is, unless Markdown would read something into it."""
+    return str(name) if re.fullmatch(r"[^\W_][\w ,.()+-]*", str(name)) else literal(name)

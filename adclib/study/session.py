@@ -1,47 +1,61 @@
 """A study of one corpus: what every chapter opens first."""
 
 import warnings
-from collections.abc import Sequence
-from typing import Any, Self
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any, Self, cast
 
+from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
+from sklearn.pipeline import make_pipeline
+
+from adclib.catalogue import Catalogue
+from adclib.common import check_option
 from adclib.corpora.named import CorpusNote, load_corpus
-from adclib.methods.members import POOLS
+from adclib.methods.members import FOUR, POOLS
+from adclib.methods.tuning import TunedClassifier
 from adclib.neighbors.cosine import check_backend
+from adclib.representations import models
 from adclib.representations.language import guess_language
-from adclib.representations.models import model_for
-from adclib.runs import member_jobs
-from adclib.runs.cache import Arrays
-from adclib.runs.evaluation import Results, evaluate_on
-from adclib.runs.folds import Fold, RareClassWarning, make_folds
-from adclib.runs.jobs import Job, run
+from adclib.runs.evaluation import run
+from adclib.runs.fitting import Method
+from adclib.runs.folds import MOST_CROSSING, Fold, RareClassWarning, crossing_share, make_folds
+from adclib.runs.keys import Key
+from adclib.runs.results import Results
 from adclib.study import prose, published
 from adclib.study.outputs import Outputs
-from adclib.study.params import Parameters, from_notebook
-from adclib.study.pool_fits import FoldFit, PoolFits
-
-WIDEST_K = 901  # the end of the thesis's widest sweep
+from adclib.study.params import READING, Parameters, from_notebook
+from adclib.study.pool import NEIGHBORS, Pool, record_member, record_neighbors
 
 
 class Study:
-    """A corpus, its folds, the cached fits on them, and a folder for the results."""
+    """A corpus, its folds, the methods to run on them, and a folder for the results.
+
+    Attributes
+    ----------
+    params, corpus, folds, catalogue, outputs
+    groups : a number per document, shared by those that a split must keep together, or None
+    missing : dict of method to the reason why it was not run
+    """
 
     def __init__(self, params: Parameters) -> None:
         p = params
         check_backend(p.backend)
         with warnings.catch_warnings(action="ignore", category=CorpusNote):
             warnings.simplefilter("ignore", RareClassWarning)  # chapter 01 lists them
-            whole = load_corpus(p.dataset, p.text_column, p.label_column)
+            whole = load_corpus(p.dataset, **{name: getattr(p, name) for name in READING})
             guessed = guess_language(whole.texts)
-            self.params = p = (
-                p.model_copy(update={"language": guessed}) if p.language == "auto" else p
+            self.params = p = p.model_copy(
+                update={"language": guessed} if p.language == "auto" else {}
             )
             self.corpus = whole.sample(p.sample, p.seed)
-            planned = make_folds(self.corpus, p.folds, p.seed, p.twins_together, p.language)
-        self.folds = planned[: p.max_folds]
-        self.test_fraction = 1 / max(2, len(planned))
+            self.groups = self.corpus.together(p.twins_together, p.near_twins)
+            planned = make_folds(self.corpus, p.folds, p.seed, self.groups, p.language)
+        self.folds, self.has_texts = planned[: p.max_folds], not self.corpus.ready_folds
+        self.catalogue = Catalogue(p, self.folds[0].texts[0] if self.has_texts else None)
+        self.missing = self.catalogue.missing
         self.outputs = Outputs(p, self.corpus, len(self.corpus) < len(whole), len(planned), guessed)
         self.save = self.outputs.save
-        self.has_texts = not self.corpus.ready_folds
 
     @classmethod
     def from_notebook(cls, namespace: dict[str, Any]) -> Self:
@@ -59,65 +73,110 @@ class Study:
 
     def _announced(self) -> Self:
         about = self.outputs.provenance
+        folds = f"{len(self.folds)} of {about['folds_planned']} folds"
         prose.say(
             f"This run uses {prose.literal(self.corpus.name)}: "
             f"{'a sample of ' * self.outputs.sampled}{len(self.corpus):,} documents in "
-            f"{len(self.corpus.class_sizes)} classes, {len(self.folds)} of "
-            f"{about['folds_planned']} folds, seed {about['seed']}, "
-            f"language {self.params.language}, corpus checksum `{about['corpus_checksum']}`."
+            f"{len(self.corpus.class_sizes)} classes, "
+            f"{folds if about['folds_planned'] > 1 else 'its own split as the one fold'}, "
+            f"seed {about['seed']}, language {self.params.language}, "
+            f"corpus checksum `{about['corpus_checksum']}`.",
+            prose.literal(self.corpus.taken) if self.corpus.name != self.params.dataset else "",
         )
         return self
 
     @property
-    def default_model(self) -> str:
-        return model_for(self.params.language)
-
-    @property
     def thesis_corpus(self) -> str:
-        """The corpus's name in the thesis's tables; empty if this run cannot stand beside them."""
-        name, sampled = self.corpus.name, self.outputs.sampled
-        return name if published.like_the_thesis(name, sampled, self.params.twins_together) else ""
+        """The corpus's name in the papers' tables; empty if this run cannot stand beside them."""
+        return "" if published.obstacle(self.outputs.record) else self.corpus.name
 
-    def require_texts(self) -> None:
+    def require_texts(self, twins_apart: bool = False) -> None:
+        """End the chapter if there are no raw texts or, if asked, when we let twins cross folds."""
         if not self.has_texts:
             prose.step_aside("it needs raw texts, and this corpus comes as ready-made features.")
+        if twins_apart and not self.params.twins_together:
+            twins = self.corpus.together(near=False)
+            if crossing_share(self.folds, twins) > MOST_CROSSING:
+                prose.step_aside(
+                    "identical texts cross these folds, which would distort its scores."
+                )
 
-    def run(self, jobs: list[Job], folds: list[Fold], title: str) -> list[list[Arrays]]:
-        return run(jobs, folds, title, n_jobs=self.params.n_jobs, scheduler=self.params.scheduler)
+    def run(
+        self, methods: Mapping[str, Any] | Iterable[str], folds: list[Fold] | None = None
+    ) -> Results:
+        """`adclib.evaluate` on this study's folds, cores or cluster.
 
-    def results(self, jobs: dict[str, Job], folds: list[Fold] | None = None) -> Results:
-        """Run jobs that each give predictions."""
-        folds = folds or self.folds
-        outcomes = self.run(list(jobs.values()), folds, ", ".join(jobs))
-        return Results(folds, dict(zip(jobs, outcomes, strict=True)))
+        `methods` is a dict of name to estimator, or a list of names in the catalogue. Of those,
+        one that cannot run here is left out, and `missing` says why.
+        """
+        if isinstance(methods, list | tuple) and all(isinstance(name, str) for name in methods):
+            methods = {name: self.catalogue.methods[name] for name in methods if self.can_run(name)}
+        p, given = self.params, cast(Mapping[str, Any], methods)
+        return run(given, folds or self.folds, seed=p.seed, n_jobs=p.n_jobs, scheduler=p.scheduler)
+
+    def can_run(self, name: str) -> bool:
+        """Whether a method of the catalogue is switched on, and its model is at hand."""
+        check_option("method", name, self.catalogue.methods)
+        if name not in self.missing:
+            estimator = self.catalogue.methods[name].estimator
+            own = (
+                estimator.embedders(self.folds[0].texts[0])
+                if hasattr(estimator, "embedders")
+                else []
+            )
+            try:
+                Key([estimator, own])  # this fetches every model
+            except models.ModelUnavailableError as error:
+                self.missing[name] = str(error).rstrip(".")
+                self.outputs.lacks_embeddings()
+        return name not in self.missing
+
+    @cached_property
+    def plus(self) -> str:
+        """The name in the catalogue of the best SMART+ that can run here."""
+        return "SMART+" if self.can_run("SMART+") else "SMART+ (no embeddings)"
 
     def pool(
         self,
-        names: Sequence[str] | None = None,
+        members: Iterable[str] | Mapping[str, Any] | None = None,
         search: str | None = None,
         folds: list[Fold] | None = None,
-    ) -> PoolFits:
-        """Fit each member once per fold, or read that fit from the cache."""
-        p, folds = self.params, folds or self.folds
-        names = names or POOLS[p.pool]
-        shared = {"validation": p.validation, "seed": p.seed, "backend": p.backend}
-        grids = {"random_forest": {"n_estimators": p.forest_trees}}
-        settings = [
-            {"name": n, "grid": grids.get(n, {}), "search": search or p.search} for n in names
-        ]
-        jobs = [Job(member_jobs.fit_member, own | shared) for own in settings]
-        jobs.append(Job(member_jobs.find_neighbors, {"k": max(WIDEST_K, p.k), **shared}))
-        per_fold = zip(folds, *self.run(jobs, folds, "Fitting the pool"), strict=True)
-        return PoolFits(
-            [FoldFit(f, dict(zip(names, fits, strict=True)), near) for f, *fits, near in per_fold]
-        )
+    ) -> Pool:
+        """Fit each member once per fold: by default those of the parameter `pool`, and the
+        reader's. `members` is a list of names, or a dict of name to (estimator, grid).
+        """
+        p, known = self.params, self.catalogue
+        if not isinstance(members, Mapping):
+            names = members or [*POOLS[p.pool], *known.own["members"]]
+            members = {name: known.members[name] for name in names}
+        tuned = TunedClassifier(validation=p.validation, search=search or p.search)
+        tuned.set_params(backend=p.backend, random_state=p.seed)
+        methods = {
+            name: Method(
+                make_pipeline(known.words, clone(tuned).set_params(member=member)),
+                record_member,
+                origin=known.origins.get(("members", name), ""),
+            )
+            for name, member in members.items()
+        }
+        finder = clone(known.smart).set_params(pool=[("none", DummyClassifier())], search="fast")
+        methods[NEIGHBORS] = Method(make_pipeline(known.words, finder), record_neighbors)
+        return Pool(self.run(methods, folds), known.rules, p.k)
 
-    def evaluate(self, estimators: dict[str, Any]) -> Results:
-        """`adclib.evaluate` on exactly this study's folds."""
-        return evaluate_on(self.folds, estimators)
+    def smart(self) -> Results:
+        """SMART with the thesis's four members under every rule, then with the reader's added."""
+        results = self.pool(FOUR).smart()
+        results = results.only("SMART ps") | results
+        if own := self.catalogue.own["members"]:
+            results |= (
+                self.pool([*FOUR, *own]).smart(rules=["ps"]).named(f"{{}} (+ {', '.join(own)})")
+            )
+        return results
 
     def publish(self, chapter: str, results: Results) -> None:
-        """Write the per-fold scores (%) that chapter 09 collects."""
-        scores = results.scores.copy()
+        """Write the per-fold scores (%) and the predictions that the summary and report collect."""
+        splits = {fold.number: fold.identity[:12] for fold in results.folds}
+        scores = results.scores.assign(split="s" + results.scores["fold"].map(splits))
         scores[["macro_f1", "micro_f1"]] *= 100
         self.outputs.table(f"{chapter}_scores", scores.round(4))
+        self.outputs.predictions(chapter, results.predictions)

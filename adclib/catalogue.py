@@ -1,0 +1,204 @@
+"""Every method, member, rule and representation by name: ours, and those of a reader's file."""
+
+import runpy
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import ParameterGrid
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
+
+from adclib.common import Array
+from adclib.methods.bert import BERT, FineTunedBertClassifier
+from adclib.methods.members import GRIDS
+from adclib.methods.metalazy import MetaLazyClassifier
+from adclib.methods.smart import RULES, SmartClassifier
+from adclib.methods.smart_plus.classifier import SmartPlusClassifier
+from adclib.methods.tuning import TunedClassifier, TunedSvmClassifier
+from adclib.representations.embeddings import SentenceEmbedder
+from adclib.representations.models import MINILM, MULTILINGUAL_MINILM, model_for
+from adclib.representations.td_bert import TDBertVectorizer, term_vectorizer
+from adclib.representations.words import bag_of_words
+from adclib.runs.fitting import Method, located
+
+SHORT_NAMES = {
+    MINILM: "MiniLM",
+    MULTILINGUAL_MINILM: "mMiniLM",
+    "google-bert/bert-base-multilingual-cased": "BERT",
+    "distilbert/distilbert-base-multilingual-cased": "DistilBERT",
+}
+# What each dict in a reader's file holds: the attribute that an entry needs, and that in words.
+KINDS = {
+    "METHODS": ("predict", "a classifier of raw texts"),
+    "MEMBERS": ("predict", "a classifier, or (classifier, grid)"),
+    "RULES": ("__call__", "a function of hits and similarities"),
+    "REPRESENTATIONS": ("transform", "a transformer of raw texts"),
+}
+DERIVED = ("SMART", "Best member", "Plain vote", "Oracle")  # these come from a pool's fits
+
+
+class Catalogue:
+    """The entries as a study's parameters `p` set them up for these training texts, if any.
+
+    Attributes
+    ----------
+    methods, members, rules, representations : dicts by name
+    baselines, peers : the methods that SMART and SMART+ are compared with
+    own : dict of kind, such as "members", to the names from the reader's file
+    missing : dict of method to the reason why it is not run
+    """
+
+    def __init__(self, p: Any, texts: Array | None) -> None:
+        seed = {"random_state": p.seed}
+        self.words = "passthrough" if texts is None else bag_of_words(language=p.language)
+        self.members: dict[str, Any] = {name: name for name in GRIDS}
+        self.members["random_forest"] = "random_forest", {"n_estimators": p.forest_trees}
+        self.rules: dict[str, Any] = {name: name for name in RULES}
+
+        self.representations: dict[str, Any] = {"TF": term_vectorizer("tf", p.language)}
+        self.representations["TF-IDF"] = term_vectorizer("tfidf", p.language)
+        encoders = p.embedding_models or [model_for(p.language)]
+        short = {SHORT_NAMES.get(model, Path(model).name): model for model in encoders}
+        self.representations |= {n: SentenceEmbedder(m, precision="full") for n, m in short.items()}
+        for name, model in short.items():
+            td_bert = TDBertVectorizer(model, language=p.language, precision="full")
+            self.representations[f"TD-{name}"] = td_bert
+
+        lazy = MetaLazyClassifier(p.metalazy_k, learner=p.metalazy_learner, backend=p.backend)
+        lazy.set_params(weighting=p.metalazy_weighting, **seed)
+        bert = FineTunedBertClassifier(p.bert_model, epochs=p.bert_epochs, **seed)
+        bert.set_params(learning_rate=p.bert_learning_rate)
+        bert_name = "BERT" if p.bert_model == BERT else f"BERT ({Path(p.bert_model).name})"
+        self.methods = {
+            "SVM": Method(make_pipeline(self.words, TunedSvmClassifier(search=p.search, **seed))),
+            "MetaLazy": Method(make_pipeline(self.words, lazy), folds=p.metalazy_folds),
+            bert_name: Method(bert, folds=p.bert_folds, memory=5e9),
+        }
+        self.baselines = list(self.methods)
+        self.missing = (
+            {"MetaLazy": "the parameter metalazy_folds is 0"} if p.metalazy_folds == 0 else {}
+        )
+        if p.bert_folds == 0:
+            self.missing[bert_name] = (
+                "the parameter bert_folds is 0; it wants a GPU on most corpora"
+            )
+
+        self.smart = SmartClassifier(k=p.k, validation=p.validation, search=p.search, **seed)
+        self.smart.set_params(backend=p.backend)
+        self.peers = (
+            []
+            if texts is None or not hasattr(SmartPlusClassifier, "embedders")
+            else self._add_smart_plus(p, texts)
+        )
+        self.own: dict[str, list[str]] = {kind.lower(): [] for kind in KINDS}
+        self.origins: dict[tuple[str, str], str] = {}
+        for path in p.extension_files:
+            self._extend(path)
+        for name in self.own["representations"]:
+            pipeline = make_pipeline(self.representations[name], self.smart)
+            origin = self.origins["representations", name]
+            self.methods[f"SMART ps ({name})"] = Method(pipeline, origin=origin)
+        self.peers += self.own["methods"]
+        self.baselines += [
+            *self.own["methods"],
+            *(f"SMART ps ({n})" for n in self.own["representations"]),
+        ]
+        if texts is None:
+            self.missing |= dict.fromkeys(self.baselines[2:], "it needs raw texts")
+
+    def _add_smart_plus(self, p: Any, texts: Array) -> list[str]:
+        """SMART+ with and without embeddings, and the simple peers, whose names are returned."""
+        settings = {"language": p.language, "precision": p.precision, "backend": p.backend}
+        settings |= {"near_twins": p.near_twins, "random_state": p.seed}
+        for name, model in {
+            "SMART+": p.plus_model or "auto",
+            "SMART+ (no embeddings)": None,
+        }.items():
+            plus = SmartPlusClassifier(model, **settings)
+            self.methods[name] = Method(plus, record_stages, memory=1.5e9)
+        bigrams = bag_of_words(language=None, ngram_range=(1, 2), min_df=1)
+        logistic = (
+            LogisticRegression(class_weight="balanced", max_iter=1000),
+            {"C": [0.003, 0.03, 0.3]},
+        )
+        embedder = getattr(
+            self.methods["SMART+"].estimator, "embedders", lambda _: [SentenceEmbedder()]
+        )(texts)[0]
+        peers = {
+            "TF-IDF, linear SVM": [bigrams, LinearSVC(class_weight="balanced")],
+            "Embeddings, logistic": [embedder, StandardScaler(), TunedClassifier(logistic)],
+        }
+        self.methods |= {name: Method(make_pipeline(*steps)) for name, steps in peers.items()}
+        if p.plus_model == "none":
+            reason = "the parameter plus_model is none"
+            self.missing |= dict.fromkeys(["SMART+", "Embeddings, logistic"], reason)
+        return list(peers)
+
+    def _extend(self, path: Path) -> None:
+        defined, lines = _execute(path), path.read_bytes().splitlines()
+
+        def place(*words: str) -> str:
+            """The first line that holds the last word, from the first that holds the one before."""
+            at = 0
+            for word in words:
+                at = next((n for n in range(at, len(lines)) if word.encode() in lines[n]), at)
+            return f"{path}, line {at + 1}"
+
+        if not any(kind in defined for kind in KINDS):
+            raise ValueError(f"{path} defines none of {', '.join(KINDS)}.")
+        for kind in (name for name in defined if name.upper() + "S" in KINDS and name.isupper()):
+            raise ValueError(f"{place(kind)}: did you mean {kind}S?")
+        for kind, (needed, expected) in KINDS.items():
+            if not isinstance(entries := defined.get(kind, {}), dict):
+                raise ValueError(f"{place(kind)}: {kind} must be a dict of name to {expected}.")
+            known = getattr(self, kind.lower())
+            for name, entry in entries.items():
+                origin = place(kind, f'"{name}"', f"'{name}'")
+                taken = (*self.methods, *self.members, *DERIVED, *known)
+                if not isinstance(name, str) or not name.strip() or name in taken:
+                    raise ValueError(f"{origin}: {name!r} is taken or is no name; choose another.")
+                if not _is_valid(entry, needed, kind == "MEMBERS"):
+                    raise ValueError(f"{origin}: {name!r} must be {expected}, got {entry!r}.")
+                known[name] = Method(entry, origin=origin) if kind == "METHODS" else entry
+                self.own[kind.lower()].append(name)
+                self.origins[kind.lower(), name] = origin
+
+
+def record_stages(plus: SmartPlusClassifier, texts: Array) -> dict[str, Any]:
+    """All that chapters 08 and 10 read of a fit of SMART+. Labels are kept as text."""
+    stages = plus.stages(texts)
+    return {
+        "classes": plus.classes_,
+        "stages": list(stages),
+        "stage_choices": [shares.argmax(axis=1) for shares in stages.values()],
+        "probabilities": stages["SMART+"].astype(np.float32),
+        "members": list(plus.members_),
+        "member_choices": plus.member_scores(texts).argmax(axis=1).T,
+        "weights": plus.combiner_.weights.mean(axis=0),
+    }
+
+
+def _execute(path: Path) -> dict[str, Any]:
+    """A file's names. Its functions travel to workers by value; it may import files beside it."""
+    if not path.is_file():
+        raise ValueError(f"The extensions file {path.absolute()} does not exist.")
+    if (folder := str(path.resolve().parent)) not in sys.path:
+        sys.path.append(folder)
+    try:
+        return runpy.run_path(str(path))
+    except (Exception, SystemExit) as error:
+        cause = getattr(error, "msg", error)
+        raise ValueError(f"{located(error) or path}: {type(error).__name__}: {cause}") from error
+
+
+def _is_valid(entry: Any, needed: str, with_grid: bool) -> bool:
+    if with_grid and isinstance(entry, list | tuple) and len(entry) == 2:
+        try:
+            entry, _ = entry[0], ParameterGrid(entry[1])
+        except (TypeError, ValueError):
+            return False
+    return hasattr(entry, needed) and not isinstance(entry, type)

@@ -1,0 +1,172 @@
+"""A classifier tuned by grid search: a member of SMART's pool, or the SVM baseline."""
+
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from joblib import parallel_config
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.dummy import DummyClassifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from adclib.common import Array, Matrix, check_option
+from adclib.matrices import checked
+from adclib.methods.members import Member, member_for
+from adclib.methods.search import SEARCHES, grid_scores, winner
+from adclib.splits import Split, holdout
+from adclib.targets import encode_labels, seed_from
+
+
+def validation_splits(validation: Any, X: Matrix, y: Array, seed: int) -> list[Split]:
+    """The (train, validate) positions that a share or a scikit-learn splitter asks for."""
+    if isinstance(validation, list):
+        return validation
+    if hasattr(validation, "get_n_splits"):
+        return list(validation.split(X, y))
+    if not isinstance(validation, Real) or not 0 < float(validation) < 1:
+        raise ValueError(
+            f"validation must be a share between 0 and 1 or a splitter, got {validation!r}."
+        )
+    train, held = holdout(y, float(validation), seed)
+    if not len(held):
+        raise ValueError(
+            f"validation={validation} leaves none of the {len(y)} documents to validate on, as "
+            "each class keeps one to train on. Give more documents per class."
+        )
+    return [(train, held)]
+
+
+def margins(model: Any, X: Matrix) -> Array:
+    """How far the model's best class leads its second; zero if it gives no scores."""
+    method = getattr(model, "decision_function", None) or getattr(model, "predict_proba", None)
+    scores = np.zeros(X.shape[0]) if method is None else method(X)
+    if scores.ndim == 1 or scores.shape[1] == 1:
+        return np.abs(scores).ravel()
+    second, first = np.partition(scores, -2, axis=1)[:, -2:].T
+    return np.nan_to_num(first - second)
+
+
+@contextmanager
+def quiet_convergence() -> Iterator[None]:
+    """The thesis's grids hold candidates that never converge; their scores already say so."""
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        warnings.filterwarnings("ignore", message="The number of unique classes is greater")
+        yield
+
+
+class TunedClassifier(ClassifierMixin, BaseEstimator):
+    """Search a grid by 3-fold macro-F1, mark the winner on validation documents, and refit it.
+
+    Parameters
+    ----------
+    member : name, estimator, or (name or estimator, grid)
+        The thesis's members are "sgd", "logistic", "svm", "naive_bayes", "random_forest" and
+        "knn". Past 20,000 documents "svm" is linear, and `best_params_` says so.
+    validation : None, float, scikit-learn splitter or list of splits
+        The documents to mark it on. With one split, the search does not see them.
+    search, backend, random_state, n_jobs
+        As in `SmartClassifier`.
+
+    Attributes
+    ----------
+    classes_, best_params_, model_
+    candidates_ : list of the settings in the grid
+    grid_scores_ : array (candidates, 3), NaN where a candidate was dropped
+    validation_indices_ : array of positions in the training data
+    hits_, votes_, margins_ : arrays with an entry for each of those
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> member = DecisionTreeClassifier(random_state=0), {"max_depth": [1, 2]}
+    >>> TunedClassifier(member).fit(*load_iris(return_X_y=True)).best_params_
+    {'max_depth': 2}
+    """
+
+    def __init__(
+        self,
+        member: Any = "svm",
+        *,
+        validation: Any = None,
+        search: str = "fast",
+        backend: str = "auto",
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.member = member
+        self.validation = validation
+        self.search = search
+        self.backend = backend
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Matrix, y: Any) -> Self:
+        """Tune on the training part of a single split; with none or several, on all rows."""
+        check_option("search", self.search, SEARCHES)
+        X, seed = checked(self, X, reset=True), seed_from(self.random_state)
+        self.classes_, codes = encode_labels(X, y)
+        y, member = self.classes_[codes], member_for(self.member, X, seed, self.backend)
+        splits = [] if self.validation is None else validation_splits(self.validation, X, y, seed)
+        tuning = splits[0][0] if len(splits) == 1 else np.arange(len(y))
+        threads = parallel_config("threading", n_jobs=self.n_jobs or 1)  # for the forest's trees
+        with threads, nullcontext() if member.own else quiet_convergence():
+            started, self.candidates_ = time.process_time(), member.candidates
+            self.grid_scores_ = grid_scores(member, X[tuning], y[tuning], self.search, seed)
+            self.search_seconds_ = time.process_time() - started
+            self.best_params_ = self.candidates_[winner(self.grid_scores_)] | member.notes
+            self._mark(member, X, y, splits)
+            self.model_ = self._fit_winner(member, X, y)
+        return self
+
+    def predict(self, X: Matrix) -> Array:
+        """One label per row."""
+        check_is_fitted(self, "model_")
+        return self.model_.predict(checked(self, X))
+
+    def _fit_winner(self, member: Member, X: Matrix, y: Array) -> Any:
+        if (y == y[0]).all():
+            return DummyClassifier().fit(X, y)
+        settings = clone(self.candidates_[winner(self.grid_scores_)], safe=False)
+        return clone(member.estimator).set_params(**settings).fit(X, y)
+
+    def _mark(self, member: Member, X: Matrix, y: Array, splits: list[Split]) -> None:
+        """A document that is validated more than once gets its mean hit."""
+        (right, tries, lead), votes = np.zeros((3, len(y))), y.copy()
+        for train, held in splits:
+            model = self._fit_winner(member, X[train], y[train])
+            votes[held], lead[held] = model.predict(X[held]), margins(model, X[held])
+            right[held] += votes[held] == y[held]
+            tries[held] += 1
+        self.validation_indices_ = rows = np.flatnonzero(tries)
+        self.hits_ = right[rows] > 0 if tries.max() == 1 else right[rows] / tries[rows]
+        self.votes_, self.margins_ = self.classes_.searchsorted(votes[rows]), lead[rows]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class TunedSvmClassifier(TunedClassifier):
+    """The thesis's SVM baseline: its kernel and C are chosen on all of the training data.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> TunedSvmClassifier().fit(X, y).predict(X[[0, 75]]).tolist()
+    [0, 1]
+    """
+
+    member, validation, backend, n_jobs = "svm", None, "auto", None
+
+    def __init__(self, *, search: str = "fast", random_state: Any = 0) -> None:
+        self.search = search
+        self.random_state = random_state

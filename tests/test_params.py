@@ -1,0 +1,106 @@
+import json
+from pathlib import Path
+
+import papermill
+import pytest
+from bs4 import BeautifulSoup
+from markdown_it import MarkdownIt
+
+from adclib.study import literal, params
+from adclib.study.params import ParameterError, from_notebook, resolve
+
+OPENING = "from adclib.study import Study\nstudy = Study.from_notebook(globals())"
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def typed(*cells, **later):
+    """The parameters of a kernel that has run these cells, and holds these other variables."""
+    return from_notebook({"In": ["", *cells, OPENING], "Path": Path} | later)
+
+
+@pytest.mark.parametrize("name", params.shipped_files())
+def test_every_params_file_is_valid(name):
+    assert resolve({"dataset": name}).dataset in params.NAMES
+
+
+def test_every_corpus_has_a_params_file_and_every_parameter_is_documented():
+    assert set(params.NAMES) <= set(params.shipped_files())
+    manual = (params.shipped("params").parent / "docs" / "parameters.md").read_text("utf-8")
+    assert [name for name in params.Parameters.model_fields if f"`{name}`" not in manual] == []
+
+
+def test_only_a_readers_own_corpus_keeps_near_twins_together_by_default():
+    assert resolve({"dataset": "mine.csv"}).near_twins
+    assert not any(resolve({"dataset": name}).near_twins for name in ("yelp", "reut90", "default"))
+
+
+def test_strings_are_converted_or_refused():
+    given = {"bert_learning_rate": "1e-3", "chapters": "[1, 12]", "k": "7", "text_column": "[a, 2]"}
+    found = resolve({"dataset": "yelp"} | given)
+    assert [getattr(found, name) for name in given] == [0.001, [1, 12], 7, ["a", 2]]
+    assert resolve({"dataset": "yelp", "label_column": "[a] b"}).label_column == "[a] b"
+    wrong = {"language": False, "k": True, "folds": "ten", "validation": 36, "chapters": []}
+    for name, value in wrong.items():
+        with pytest.raises(ParameterError, match=f"^The parameter {name} cannot be"):
+            resolve({"dataset": "yelp", name: value})
+
+
+def test_a_params_file_of_the_first_release_opens_whole(tmp_path):
+    old = json.loads((Path(__file__).parent / "stored" / "params_v1.json").read_text())
+    (tmp_path / "old.yml").write_text(json.dumps(old))
+    found = resolve(params.read_file(tmp_path / "old.yml")).model_dump()
+    assert len(old) == 34 and {name: found[name] for name in old} == old
+
+
+def test_every_parameter_works_from_the_first_cell():
+    chosen = resolve({"dataset": "a.csv", "label_column": "Theme", "k": 3, "bert_folds": None})
+    cell = "\n".join(f"{name} = {value!r}" for name, value in chosen)
+    assert typed(cell) == chosen
+
+
+def test_a_misspelling_in_the_first_cell_is_refused_with_the_nearest_name():
+    with pytest.raises(ParameterError, match="no parameter 'sampel'; did you mean 'sample'"):
+        typed('dataset = "default"\nsampel = 100')
+
+
+def test_the_first_cell_counts_as_it_was_last_run():
+    first = 'dataset = "default"\nsample = None\nk = 9\nsampel = 1'
+    again = '_folder = Path("data")\ndataset = _folder / "a.csv"\nseed = 2'
+    found = typed(first, OPENING, "pool = study.pool()", again, pool=object(), k=9, sampel=1)
+    assert found == resolve({"dataset": str(Path("data/a.csv")), "seed": 2})
+    assert typed('dataset = "default"\nsample = None').sample == 1000
+
+
+def test_what_papermill_injects_overlays_the_first_cell():
+    found = typed('dataset = "default"\nk = 9\nseed = 1', "# Parameters\nseed = 2\nsample = None\n")
+    assert (found.k, found.seed, found.sample) == (9, 2, None)
+
+
+def test_papermill_alone_also_refuses_a_misspelling():
+    chapter = params.shipped("notebooks") / "01_corpus.ipynb"
+    with pytest.raises(papermill.PapermillExecutionError, match="did you mean 'seed'"):
+        papermill.execute_notebook(chapter, "out.ipynb", {"sed": 1})
+
+
+def test_a_readers_params_folder_counts_and_paths_start_from_it(tmp_path, monkeypatch):
+    for name in ("params/yelp.yml", "params/tickets.yml", "tickets.csv", "mine.py", "notebooks/x"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "params/yelp.yml").write_text("dataset: yelp\nk: 8")
+    (tmp_path / "params/tickets.yml").write_text("dataset: ../tickets.csv\nk: 7")
+    monkeypatch.chdir(tmp_path / "notebooks")
+    assert typed('dataset = "yelp"').k == 8
+    found = typed('dataset = "tickets"\nextensions = "mine.py"')
+    assert found.k == 7 and Path(found.dataset).samefile(tmp_path / "tickets.csv")
+    assert found.extension_files == [tmp_path / "mine.py"]
+
+
+@pytest.mark.parametrize("text", ['<b a="x"> $\\frac{ `a` [b](c)', "`", "a``b`", "*a*\n\n# b"])
+def test_a_users_text_stays_text_in_markdown(text):
+    page = BeautifulSoup(MarkdownIt().render(f"x {literal(text)} y"), "html.parser")
+    assert [tag.name for tag in page.find_all()] == ["p", "code"]
+    assert page.code.text == " ".join(text.split())
