@@ -1,183 +1,197 @@
-"""Which row of a sheet is its header, and which columns hold the texts and the labels."""
+"""Which columns of a table hold the texts and the labels. A real choice is the user's."""
 
 import re
-import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from statistics import mode
-from typing import Any, NoReturn, TypeAlias
+from typing import Self, TypeAlias
 
-from adclib.corpora.corpus import CorpusError
-from adclib.corpora.sheets import read_sheet
+from adclib.corpora import names
+from adclib.corpora.errors import CorpusError, setting
+from adclib.corpora.grid import Cells, as_strings
+from adclib.corpora.grid import as_text as as_text
+from adclib.corpora.tables import Table
 
 Column: TypeAlias = str | int | None  # a name, a number from 1, or None to find it
+Columns: TypeAlias = Column | Sequence[str | int]
 
-# A name of the first group wins over one of the second.
-TEXT_NAMES = (
-    "text texts texto textos review reviews",
-    "document documento sentence frase content conteudo message mensagem comment comentario "
-    "tweet body abstract resumo resenha description descricao reviewtext",
-)
-LABEL_NAMES = (
-    "label labels class classe category categoria rotulo rotulos",
-    "sentiment sentimento polarity polaridade topic topico assunto target etiqueta classificacao",
-)
-TOTAL_NAMES = ("total", "totals", "totais", "grandtotal", "totalgeral")
-LETTER = re.compile(r"[^\W\d_]")
-HEADER_WITHIN = 30  # rows
-
-
-def as_text(cell: Any) -> str:
-    """A cell as a spreadsheet shows it, with one kind of line break."""
-    if cell is None or (isinstance(cell, float) and cell != cell):
-        return ""
-    if isinstance(cell, float) and cell.is_integer():
-        return str(int(cell))
-    return str(cell).replace("\r\n", "\n").replace("\r", "\n")
-
-
-def is_blank(row: Iterable[Any]) -> bool:
-    return not any(as_text(cell).strip() for cell in row)
-
-
-def _plain(name: Any) -> str:
-    """A header without case, accents, spaces or punctuation."""
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", as_text(name)[:200].casefold()))
+SAMPLE_CELLS = 20_000
+LETTER = re.compile(r"[^\W\d_]|[\U0001f300-\U0001faff\u2600-\u27bf]")  # or an emoji
+WORDS = re.compile(r"[^\W\d_]{2}\S*\s+(\S+\s+)?\W*[^\W\d_]{2}|[\u0e00-\u0eff\u3040-\u9fff]{4}")
+CODE = re.compile(r"\S*[\d@/]\S*|\{\".*|\[[\"{].*")  # an id, an address or nested JSON
 
 
 @dataclass
-class Table:
-    """The rows under the header, all as wide as `names`. Blank rows between others are kept."""
+class Profile:
+    """What a column holds, from rows spread over the table."""
 
-    path: Path
-    names: list[str]
-    rows: list[list[Any]]
-    has_header: bool
-    notes: list[str]
+    values: set[str]
+    filled: int
+    rows: int
+    size: int  # characters in the cells that could be texts
+    worded: int  # cells with several words
 
-    def column(self, position: int) -> list[str]:
-        return [as_text(row[position]) for row in self.rows]
+    @classmethod
+    def of(cls, cells: Cells, rows: int) -> Self:
+        step = -(-len(cells) // rows)
+        # Rows often cycle through the classes, so the steps are uneven.
+        places = [min(n + n * n % 1009 % step, len(cells) - 1) for n in range(0, len(cells), step)]
+        sample = [cells[n] for n in places] if isinstance(cells, list) else cells.take(places)
+        filled = [cell for text in as_strings(sample).to_pylist() if (cell := text.strip())]
+        texts = [c for c in filled if LETTER.search(c) and not CODE.fullmatch(c[:200])]
+        worded = sum(bool(WORDS.search(text[:200])) for text in texts)
+        return cls(set(filled), len(filled), len(places), sum(map(len, texts)), worded)
 
-    def text_position(self, wanted: Column, label: int | None = None) -> int:
-        """The column asked for, or with a usual name, or with by far the most words."""
-        named = self._named(wanted, TEXT_NAMES, "text", label)
-        if named is not None:
-            return named
-        others = (c for c in range(len(self.names)) if c != label)
-        sizes = {c: sum(len(t) for t in self.column(c) if LETTER.search(t)) for c in others}
-        ranked = sorted((c for c in sizes if sizes[c]), key=lambda c: -sizes[c])
-        if not ranked or (len(ranked) > 1 and sizes[ranked[0]] < 1.5 * sizes[ranked[1]]):
-            self._ask("text")
-        if len(sizes) > 1:
-            self.notes.append(f"Took the texts from the column {self.names[ranked[0]]!r}.")
-        return ranked[0]
+    @property
+    def is_sparse(self) -> bool:
+        return 3 * self.filled < self.rows
 
-    def positions(self, text_column: Column, label_column: Column) -> tuple[int, int]:
-        """The text and label columns. Unnamed labels are the only other column that repeats."""
-        asked = self._named(text_column, (), "text", None)
-        label = self._named(label_column, LABEL_NAMES, "label", asked)
-        text = self.text_position(text_column, label)
-        if label is None:
-            others = [c for c in range(len(self.names)) if c != text]
-            values = {c: {cell.strip() for cell in self.column(c)} - {""} for c in others}
-            others = [c for c in others if values[c]]
-            if len(others) > 1:
-                others = [c for c in others if 2 <= len(values[c]) <= len(self.rows) / 2]
-            if len(others) != 1:
-                self._ask("label")
-            label = others[0]
-            self.notes.append(f"Took the labels from the column {self.names[label]!r}.")
-        return text, label
+    @property
+    def repeats(self) -> bool:
+        return len(self.values) <= max(self.filled / 2, min(self.filled - 1, 2))
 
-    def drop_total(self, label: int) -> None:
-        """Leave out a spreadsheet's closing total row, whose label is no other row's."""
-        first = next(_plain(cell) for cell in self.rows[-1] if as_text(cell).strip())
-        *above, last = (cell.strip().casefold() for cell in self.column(label))
-        if first in TOTAL_NAMES and last not in above:
-            self.rows.pop()
-            self.notes.append("Passed over the total row under the table.")
+    @property
+    def is_prose(self) -> bool:
+        long = self.size > 40 * self.filled and len(self.values) > 1
+        return 2 * self.worded > self.filled and (long or not self.repeats)
 
-    def _named(
-        self, wanted: Column, usual: Iterable[str], role: str, taken: int | None
-    ) -> int | None:
-        free = {c: _plain(name) for c, name in enumerate(self.names) if c != taken}
-        if wanted is not None:
-            found = [c for c in free if self.names[c] == wanted]
-            found = found or [c for c in free if free[c] == _plain(wanted)]
-            found = found or [c for c in free if str(c + 1) == str(wanted)]
-            if len(found) != 1:
-                self._ask(role, f"has no single free column {wanted!r}")
-            return found[0]
-        for group in usual:
-            found = [c for c in free if free[c] in group.split()]
-            if len(found) > 1:
-                self._ask(role)
-            if found:
-                return found[0]
-        return None
+    @property
+    def is_split(self) -> bool:
+        parts = {names.PARTS.get(names.plain(value)) for value in list(self.values)[:9]}
+        return len(parts) > 1 and None not in parts
 
-    def _ask(self, role: str, problem: str = "") -> NoReturn:
-        problem = problem or f"does not make clear which column holds the {role}s"
-        raise CorpusError(
-            f"{self.path} {problem}: set {role}_column (--{role}-column) to the name or number "
-            f"of one of {[name[:40] for name in self.names]}."
+
+def listed(columns: Columns) -> list[str | int]:
+    """An option that takes one column or several, as a list."""
+    if columns is None:
+        return []
+    return list(columns) if isinstance(columns, list | tuple) else [columns]  # type: ignore[list-item]
+
+
+def position(table: Table, wanted: str | int, option: str, taken: Collection[int] = ()) -> int:
+    """The place of the column with this name, or else this number."""
+    found = [place for place in _matches(table, wanted) if place not in taken]
+    if len(found) != 1:
+        raise _ask(table, option, f"has no single free column {wanted!r}")
+    return found[0]
+
+
+def text_positions(
+    table: Table,
+    asked: Columns = None,
+    trained: Sequence[str] = (),
+    option: str = "text_column",
+    taken: Collection[int] = (),
+) -> list[int]:
+    """The columns asked for, or named as in training, or the one that plainly holds the texts.
+
+    Another column of text that is left out gets a note in the table's `notes`.
+    """
+    profiles = _profiles(table, taken)
+    prose = [place for place, found in profiles.items() if found.is_prose and not found.is_sparse]
+    shared = [name for name in trained if table.has_header and _matches(table, name, False)]
+    if wanted := listed(asked) or shared:
+        if not listed(asked) and len(shared) < len(trained):
+            lacking = [name for name in trained if name not in shared]
+            raise _ask(table, option, f"lacks {lacking} of the columns trained on, {list(trained)}")
+        chosen: list[int] = []
+        for name in wanted:
+            chosen.append(position(table, name, option, [*taken, *chosen]))
+    else:
+        chosen = [_text_position(table, profiles, prose, option)]
+    if not wanted and (others := [place for place in prose if place not in chosen]):
+        together = [table.names[p] if table.has_header else p + 1 for p in sorted(chosen + others)]
+        table.notes.append(
+            f"Left out the text in {table.called(*others)}. To use it as well, set "
+            f"{setting(option)} to {together}."
         )
+    return chosen
 
 
-def read_table(path: Path, *wanted: Column) -> Table:
-    """Read a file's table, passing over any title above it. `wanted` are names to expect."""
-    sheet = read_sheet(path)
-    filled = [number for number, row in enumerate(sheet.rows) if not is_blank(row)]
-    if not filled:
-        raise CorpusError(f"{path} is empty.")
-    rows = sheet.rows[filled[0] : filled[-1] + 1]
-    start, has_header = (0, True) if sheet.named else _table_start(rows, wanted)
-    if start:
-        sheet.notes.append(f"Passed over {start} row(s) above the table.")
-    header, rows = rows[start], rows[start + has_header :]
-    if has_header:  # files joined end to end repeat it
-        rows = [row for row in rows if row != header]
-    if not rows:
-        raise CorpusError(f"{path} has a header but no documents.")
+def named_label(table: Table, taken: Collection[int]) -> int | None:
+    """The column whose name says that it holds the labels."""
+    usual = names.LABEL | names.CLASS | names.OTHER_LABEL
+    profiles = _profiles(table, taken)
+    named = {p: name for p in profiles if (name := names.plain(table.names[p])) in usual}
+    first = [p for p, name in named.items() if name not in names.OTHER_LABEL]
+    second = [
+        p for p in named if p not in first and profiles[p].filled and not profiles[p].is_prose
+    ]
+    if len(first) == 1 and named[first[0]] in names.LABEL:
+        return first[0]
+    if len(first + second) > 1:
+        raise _ask(table, "label_column", f"could be labelled by {table.called(*first, *second)}")
+    return next(iter(first + second), None)
 
-    width = len(header) if has_header else mode(len(row) for row in rows if not is_blank(row))
-    for number, row in enumerate(rows, start=1):
-        if len(row) > width and not is_blank(row[width:]):
-            raise CorpusError(
-                f"Row {number} of the table in {path} has {len(row)} cells, not {width}: a "
-                f"text that holds the delimiter needs quotes ({as_text(row[0])[:40]!r}...)."
-            )
-    names = (
-        [as_text(c) for c in header] if has_header else [f"column {c + 1}" for c in range(width)]
+
+def unnamed_label(table: Table, taken: Collection[int]) -> int:
+    """The only other column, or the only one whose values repeat."""
+    profiles = {p: found for p, found in _profiles(table, taken).items() if found.filled}
+    others = [place for place, found in profiles.items() if not found.is_split]
+    if len(others) > 1:
+        # A thinly filled column with a name may be labels that someone has only begun to give.
+        named = [p for p in others if table.has_header and table.names[p].strip()]
+        others = [p for p in others if p in named or not profiles[p].is_sparse]
+    if len(others) > 1:
+        others = [p for p in others if len(profiles[p].values) > 1 and profiles[p].repeats]
+    if len(others) != 1:
+        raise _ask(table, "label_column", "does not make clear which column holds the labels")
+    return others[0]
+
+
+def split_like(table: Table, taken: Collection[int]) -> list[int]:
+    """The columns that hold nothing but the names of a split's parts."""
+    return [place for place, found in _profiles(table, taken).items() if found.is_split]
+
+
+def _text_position(
+    table: Table, profiles: dict[int, Profile], prose: list[int], option: str
+) -> int:
+    """A usual name counts only if the column's content bears it out."""
+    largest = max((profiles[place].size for place in prose), default=0)
+    for usual in (names.TEXT, names.OTHER_TEXT):
+        named = [place for place in profiles if names.plain(table.names[place]) in usual]
+        if prose:
+            named = [p for p in named if p in prose or _could_be_text(profiles[p], largest)]
+        outweighed = [p for p in named if 4 * profiles[p].size < largest]
+        if len(named) > 1 or (outweighed and names.plain(table.names[named[0]]) != "text"):
+            rivals = table.called(*sorted({*named, *prose}))
+            raise _ask(table, option, f"has texts in {rivals}")
+        if named:
+            return named[0]
+    if len(table.columns) == 1:
+        return 0
+    ranked = sorted(prose or profiles, key=lambda place: -profiles[place].size)
+    first, second, *_ = [*(profiles[place].size for place in ranked), 0, 0]
+    if not first or first < 1.5 * second:
+        raise _ask(table, option, "does not make clear which column holds the texts")
+    return ranked[0]
+
+
+def _could_be_text(found: Profile, largest: int) -> bool:
+    """Short or repeated texts can be; ids, stars and a few remarks cannot."""
+    return (
+        not found.is_sparse and found.size > 0 and (not found.repeats or 2 * found.size > largest)
     )
-    rows = [row[:width] + [""] * (width - len(row)) for row in rows]
-    return Table(path, names, rows, has_header, sheet.notes)
 
 
-def _table_start(rows: list[list[Any]], wanted: Iterable[Column]) -> tuple[int, bool]:
-    """The table's first row, and whether that is a header."""
-    known = set(" ".join(TEXT_NAMES + LABEL_NAMES).split())
-    known |= {_plain(name) for name in wanted if isinstance(name, str) and not name.isdigit()}
-    top = [[as_text(cell).strip() for cell in row] for row in rows[:HEADER_WITHIN]]
-    counts = [sum(map(bool, row)) for row in top]
-    wide = 2 * sum(count > 1 for count in counts) >= sum(count > 0 for count in counts[1:])
-    wide = wide and max(counts) > 1
+def _profiles(table: Table, taken: Collection[int]) -> dict[int, Profile]:
+    rows = max(SAMPLE_CELLS // max(len(table.columns), 10), 50)
+    return {p: Profile.of(cells, rows) for p, cells in enumerate(table.columns) if p not in taken}
 
-    def recurs(number: int) -> bool:
-        """Labels come again down their column; titles and column names do not."""
-        cells = {(c, _plain(cell)) for c, cell in enumerate(top[number]) if 0 < len(cell) < 200}
-        others = (row for row in rows[number + 1 : 5000] if row != rows[number])
-        return any((c, _plain(cell)) in cells for row in others for c, cell in enumerate(row))
 
-    for number, row in enumerate(top):
-        usual = sum(_plain(cell) in known for cell in row)
-        if usual > 1 or (usual and (counts[number] > 1 or not wide) and not recurs(number)):
-            return number, True
-        if counts[number] and recurs(number):
-            break
-    start = next(n for n in range(len(top)) if counts[n] > 1 or not wide or recurs(n))
-    like_names = all(len(c.split()) <= 3 and not c.isdigit() for c in top[start])
-    below = [cell for row in top[start + 1 :] for cell in row]
-    stands_out = wide or all(len(cell.split()) > 3 for cell in below if cell)
-    return start, like_names and stands_out and not recurs(start)
+def _matches(table: Table, wanted: str | int, by_number: bool = True) -> Iterable[int]:
+    places = range(len(table.names))
+    found = [p for p in places if table.names[p] == wanted]
+    if isinstance(wanted, str) and names.plain(wanted):
+        found = found or [p for p in places if names.plain(table.names[p]) == names.plain(wanted)]
+    found = found or [p for p in places if by_number and str(p + 1) == str(wanted)]
+    return found or [p for p in places if table.names[p] == str(wanted)]  # YAML reads 2024 as 2024
+
+
+def _ask(table: Table, option: str, problem: str) -> CorpusError:
+    if table.has_header:
+        choices = f"the name or number of one of {[name[:40] for name in table.names[:60]]}"
+    else:
+        start = [cell[:30] for cell in table.rows(0, 1)[0][:20]]
+        choices = f"a column's number. There is no header; the first row is {start}"
+    return CorpusError(f"{table.path} {problem}: set {setting(option)} to {choices}.")

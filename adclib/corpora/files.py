@@ -3,26 +3,39 @@
 import bz2
 import gzip
 import lzma
+import re
 import zipfile
 import zlib
-from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import IO, Any
+from pathlib import Path, PurePath
+from typing import Any, TypeAlias
 
-from bs4 import UnicodeDammit
+import chardet
 
-from adclib.corpora.corpus import CorpusError
+from adclib.corpora.errors import CorpusError, setting
+
+File: TypeAlias = Path | zipfile.Path
 
 MAX_BYTES = 2_000_000_000  # after decompression
 MAX_DOCUMENTS = 2_000_000
 MAX_CHARACTERS = 10_000_000  # in one document
+MAX_COLUMNS = 16_384  # as in Excel
+MAX_CELLS = 100_000_000
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}
+ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "mac-roman"),
+    *("cp1252", "iso8859-1", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256"),
+    *("koi8-r", "cp874", "cp932", "euc-jp", "cp949", "gb18030", "big5"),
+)
+# A few accents fit several code pages equally well; Windows-1252 is by far the commonest.
+HEAD_START = {"Windows-1252": 0.03}
 
 
-def check_size(name: object, size: int = 0, documents: int = 0, longest: int = 0) -> None:
+def check_size(
+    name: object, size: int = 0, documents: int = 0, longest: int = 0, columns: int = 0
+) -> None:
     """Refuse input past a limit."""
     if size > MAX_BYTES:
         raise CorpusError(f"{name} holds more than the limit of {MAX_BYTES / 1e9:g} GB.")
@@ -30,11 +43,10 @@ def check_size(name: object, size: int = 0, documents: int = 0, longest: int = 0
         raise CorpusError(f"{name} holds more than the limit of {MAX_DOCUMENTS:,} documents.")
     if longest > MAX_CHARACTERS:
         raise CorpusError(f"{name} has a document past the limit of {MAX_CHARACTERS:,} characters.")
-
-
-def is_hidden(path: Path) -> bool:
-    """Whether any part of a relative path was left by an operating system or an editor."""
-    return any(part.startswith((".", "~$")) or part.lower() in CLUTTER for part in path.parts)
+    if columns > MAX_COLUMNS or columns * documents > MAX_CELLS:
+        raise CorpusError(
+            f"{name} holds more than the limit of {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells."
+        )
 
 
 @contextmanager
@@ -42,52 +54,87 @@ def reading(name: object) -> Iterator[None]:
     """Name the file in errors from the system and from decompressors."""
     try:
         yield
-    except (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile) as error:
+    except (OSError, EOFError, RuntimeError, lzma.LZMAError, zlib.error, zipfile.error) as error:
         raise CorpusError(f"{name} could not be read: {error}.") from error
 
 
-def read_bytes(path: Path, member: str | None = None) -> bytes:
-    """A file's decompressed content; from a zip archive, `member` or its only file."""
+def plain_name(file: File | PurePath) -> PurePath:
+    """A file's name without the extension of its compression."""
+    name = PurePath(file.name)
+    return PurePath(name.stem) if name.suffix.lower() in (*OPENERS, ".zip") else name
+
+
+def kind(file: File | PurePath) -> str:
+    """The extension that names a file's format."""
+    return plain_name(file).suffix.lower()
+
+
+def listing(path: Path) -> dict[PurePath, File]:
+    """The files of a folder or zip archive, without those left by a system or an editor."""
+    found: dict[PurePath, File]
     with reading(path):
-        if path.suffix.lower() == ".zip":
-            with zipfile.ZipFile(path) as archive:
-                entry = archive.getinfo(_member(archive, path, member))
-                check_size(path, entry.file_size)
-                with archive.open(entry) as stream:
-                    return _read_stream(stream, path)
-        check_size(path, path.stat().st_size)
-        with OPENERS.get(path.suffix.lower(), open)(path, "rb") as stream:
-            return _read_stream(stream, path)
+        if path.is_dir():
+            found = {p.relative_to(path): p for p in path.rglob("*") if p.is_file()}
+        elif path.suffix.lower() == ".zip":
+            root = zipfile.Path(path)
+            entries = [entry for entry in root.root.infolist() if not entry.is_dir()]
+            check_size(path, sum(entry.file_size for entry in entries))
+            found = {PurePath(entry.filename): root / entry.filename for entry in entries}
+        else:
+            return {PurePath(path.name): path}
+    return {
+        name: found[name]
+        for name in sorted(found)
+        if not any(part.startswith((".", "~$")) or part.lower() in CLUTTER for part in name.parts)
+    }
 
 
-def read_text(path: Path, member: str | None = None) -> str:
-    """Decode UTF-8, UTF-16 with its byte-order mark, or Windows-1252."""
-    data = read_bytes(path, member)
-    if data in (b"", BOM_UTF8, BOM_UTF16_LE, BOM_UTF16_BE):
-        return ""
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-    text = decoded.unicode_markup
-    if text is None or "\0" in text or decoded.contains_replacement_characters:
-        raise CorpusError(
-            f"{path} is not text: it has NUL bytes, or is not UTF-8, UTF-16 or Windows-1252."
-        )
-    return text
-
-
-def _member(archive: zipfile.ZipFile, path: Path, wanted: str | None) -> str:
-    names = [n for n in archive.namelist() if not n.endswith("/") and not is_hidden(Path(n))]
-    matches = [n for n in names if wanted in (None, Path(n).name)]
-    if len(matches) != 1:
-        raise CorpusError(f"{path} should hold one {wanted or 'file'}, not {len(matches)}.")
-    return matches[0]
-
-
-def _read_stream(stream: IO[bytes], path: Path) -> bytes:
-    """Read in pieces, so that a small archive of a huge file is stopped at the limit."""
+def read_bytes(file: File) -> bytes:
+    """A file's content, decompressed in pieces so that a huge one is stopped at the limit."""
     pieces, size, line = [], 0, 0
-    while piece := stream.read(2**20):
-        pieces.append(piece)
-        size += len(piece)
-        line = 0 if b"\n" in piece or b"\r" in piece else line + len(piece)
-        check_size(path, size, longest=line // 6)  # JSON spends 6 bytes on a character
+    with reading(file), file.open("rb") as stored:
+        check_size(file, file.stat().st_size if isinstance(file, Path) else 0)
+        opener = OPENERS.get(PurePath(file.name).suffix.lower())
+        stream = opener(stored) if opener else stored
+        while piece := stream.read(2**20):
+            pieces.append(piece)
+            size += len(piece)
+            ended = b"\n" in piece or b"\r" in piece or kind(file) == ".json"
+            line = 0 if ended else line + len(piece)
+            check_size(file, size, longest=line // 6)  # JSON Lines spend 6 bytes on a character
     return b"".join(pieces)
+
+
+def decode(data: bytes, name: object, encoding: str | None = None) -> tuple[str, str]:
+    """The text, and the encoding that it was read in: the one given, or the one chardet finds."""
+    if encoding is None:
+        found = chardet.detect_all(data, True, max_bytes=len(data) + 1, include_encodings=ENCODINGS)
+        best = max(found, key=lambda f: f["confidence"] + HEAD_START.get(str(f["encoding"]), 0))
+        if not (encoding := best["encoding"]):
+            raise CorpusError(f"{name} is not text, but binary data ({best['mime_type']}).")
+        if encoding == "ascii" or (not is_unicode(encoding) and _is_mostly_utf8(data)):
+            encoding = "utf-8"
+    try:
+        return data.decode(encoding).removeprefix("\ufeff"), encoding
+    except LookupError:
+        raise CorpusError(
+            f"{setting('encoding')} is {encoding!r}; expected a name like utf-8 or windows-1252."
+        ) from None
+    except UnicodeError as error:
+        before = data[: getattr(error, "start", 0)].decode(encoding, "replace")
+        line = 1 + (before.count("\n") or before.count("\r"))
+        raise CorpusError(
+            f"Line {line:,} of {name} is not {encoding}, after {before[-20:]!r}: correct it, or "
+            f"set {setting('encoding')} to the file's own, such as windows-1252."
+        ) from None
+
+
+def is_unicode(encoding: str) -> bool:
+    """Unicode shows itself; any other encoding is a judgement from the letters' frequencies."""
+    return bool(re.match("utf", encoding, re.IGNORECASE))
+
+
+def _is_mostly_utf8(data: bytes) -> bool:
+    """A stray byte must be refused, since a code page would garble every other accent."""
+    text = data.decode(errors="replace")
+    return 2 * text.count("\ufffd") <= len(text) - len(text.encode("ascii", "ignore"))

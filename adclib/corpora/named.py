@@ -13,16 +13,19 @@ import numpy as np
 import pandas as pd
 
 from adclib.corpora import files
-from adclib.corpora.columns import Column
-from adclib.corpora.corpus import Corpus, CorpusError
+from adclib.corpora.columns import Column, Columns
+from adclib.corpora.corpus import Corpus
+from adclib.corpora.documents import Options
 from adclib.corpora.downloads import SOURCES, locate
-from adclib.corpora.labels import labelled_corpus
+from adclib.corpora.errors import CorpusError, setting
+from adclib.corpora.labels import SEVERAL, with_classes
 from adclib.corpora.readers import read_corpus
 
 MOVIE_REVIEWS = "movie_reviews/data/combined_movie_reviews.csv"
 MOVIE_REVIEWS_SHA256 = "d4acac55fe7f38d09d551abf248647e257ec1ee13f5bb9ce524c2fb0b613675d"
 # No hash of this download is published, so its documents are checked instead.
 DMOZ_CHECKSUM = "da6085918bd3d0019f2040e10cbe4da1f61b3dfd02dd8eaface101a3f81a97f2"
+SENTIMENT140 = "testdata.manual.2009.06.14.csv"
 NAMES = sorted([*SOURCES, "dmoz_cp", "imdb", "imdb_1000", "rotten_tomatoes"])
 
 
@@ -32,7 +35,7 @@ class CorpusNote(UserWarning):
 
 def load_corpus(
     name_or_path: str | os.PathLike[str],
-    text_column: Column = None,
+    text_column: Columns = None,
     label_column: Column = None,
     split_column: Column = None,
     group_column: Column = None,
@@ -42,48 +45,81 @@ def load_corpus(
 ) -> Corpus:
     """Load a benchmark corpus by name, or your own from a file or folder.
 
-    A name is looked for in the folder `ADCLIB_DATA`, then downloaded to the user's cache. Labels
-    are strings. What was merged or left out is warned of, and kept in `notes`.
+    Only what is certain is taken, and `taken` says what that was. Where there is a choice, a
+    `CorpusError` names the option to set. What was merged or left out is warned of, and kept in
+    `notes`. Labels are strings.
 
     Parameters
     ----------
     name_or_path : str or path
-        One of `NAMES`; a CSV, TSV, Excel, JSON Lines or Parquet file; a folder per class;
-        a folder with texts.txt and score.txt; or a folder of svmlight folds.
-    text_column, label_column : str, int or None
-        A table's columns, by name or by number from 1, where they cannot be told.
+        One of `NAMES`, which is looked for in the folder `ADCLIB_DATA` and then downloaded to the
+        user's cache; a CSV, TSV, Excel, JSON, Parquet or fastText file; or a folder or zip archive
+        with a folder per class, train and test, texts.txt and score.txt, or svmlight folds.
+    text_column : str, int, a list of them, or None
+        The texts' column, by name or by number from 1. Several are joined.
+    label_column : str, int or None
+    split_column : str, int or None
+        A column of "train" and "test", which is kept as the corpus's one fold.
+    group_column : str, int or None
+        Rows with one value here, such as an author's or a thread's, stay in one fold.
+    sheet : str, int or None
+        A workbook's sheet, by name or by number from 1.
+    encoding : str or None
+        Such as "windows-1252".
+    several_labels : {"first", "rows", "combined"} or None
+        What to make of a cell like "billing;refund": its first label, a row per label, or a class
+        of its own. By default such a corpus is refused.
 
     Examples
     --------
     >>> load_corpus("rotten_tomatoes")
     Corpus('rotten_tomatoes': 8,530 documents, 2 classes)
     """
+    if several_labels not in (None, *SEVERAL):
+        raise CorpusError(
+            f"{setting('several_labels')} must be one of {list(SEVERAL)}, got {several_labels!r}."
+        )
+    options = Options(
+        text_column, label_column, split_column, group_column, sheet, encoding, several_labels
+    )
     if isinstance(name_or_path, str) and name_or_path in NAMES:
-        corpus = _named(name_or_path, text_column, label_column)
+        corpus = _named(name_or_path, options)
         corpus.name = name_or_path
-    elif (path := Path(name_or_path).expanduser()).exists():
-        corpus = read_corpus(path, text_column, label_column)
+    elif os.path.exists(path := os.path.expanduser(name_or_path)):
+        corpus = read_corpus(Path(path), options)
     else:
         close = difflib.get_close_matches(str(name_or_path), NAMES, n=1)
         hint = f"did you mean {close[0]!r}?" if close else f"the names are {', '.join(NAMES)}."
         raise CorpusError(f"{str(name_or_path)!r} is neither a file nor a corpus's name; {hint}")
+    corpus.taken = _summary(corpus)
     for note in corpus.notes:
         warnings.warn(note, CorpusNote, stacklevel=2)
     return corpus
 
 
-def _named(name: str, text_column: Column = None, label_column: Column = None) -> Corpus:
+def _summary(corpus: Corpus) -> str:
+    """The counts and the split, around what the reader said it took."""
+    facts = [f"{len(corpus):,} documents in {len(corpus.class_sizes):,} classes", corpus.taken]
+    if corpus.test is not None:
+        test = int(corpus.test.sum())
+        facts.append(f"its own split, {len(corpus) - test:,} to train and {test:,} to test")
+    elif not corpus.ready_folds:
+        facts.append("no split of its own")
+    return f"{corpus.name}: {'; '.join(filter(None, facts))}."
+
+
+def _named(name: str, options: Options) -> Corpus:
     if name in ("imdb", "rotten_tomatoes"):
         return _movie_reviews(name)
     if name == "imdb_1000":
         return _movie_reviews("imdb").sample(1000)
     if name == "dmoz_cp":
-        return _classes(_named("dmoz_computers"), "artificial", "education")
+        return _classes(_named("dmoz_computers", Options()), "artificial", "education")
 
     path = locate(name)
     if path.name == SOURCES["stanford"].file:
         return _sentiment140(path)
-    corpus = read_corpus(path, text_column, label_column)
+    corpus = read_corpus(path, options)
     if path.name == SOURCES["dmoz_computers"].file and corpus.checksum != DMOZ_CHECKSUM:
         raise CorpusError(
             f"{path} failed its checksum. Delete it and try again; to use it as it is, put it in "
@@ -115,7 +151,11 @@ def _movie_reviews(source: str) -> Corpus:
 
 
 def _sentiment140(archive: Path) -> Corpus:
-    text = files.read_text(archive, "testdata.manual.2009.06.14.csv")
+    found = [f for f in files.listing(archive).values() if f.name == SENTIMENT140]
+    if not found:
+        raise CorpusError(f"{archive} should hold {SENTIMENT140}.")
+    text, _ = files.decode(files.read_bytes(found[0]), archive)
     names = {"0": "negative", "4": "positive"}
     rows = [row for row in csv.reader(io.StringIO(text)) if row and row[0] in names]
-    return labelled_corpus("stanford", [row[-1] for row in rows], [names[row[0]] for row in rows])
+    texts, labels = [row[-1] for row in rows], [names[row[0]] for row in rows]
+    return with_classes(Corpus(np.array(texts, object), np.array(labels, object), "stanford"))

@@ -1,21 +1,34 @@
-"""A corpus from a table, a folder per class, texts.txt with score.txt, or svmlight folds."""
+"""A corpus from whichever layout a path has: tables, class folders, line files or ready folds."""
 
 import io
 import re
-import zipfile
-from pathlib import Path
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path, PurePath
+from typing import TypeAlias
 
 import numpy as np
-from sklearn.datasets import load_svmlight_files
+import pandas as pd
 
-from adclib.corpora import files
-from adclib.corpora.columns import Column, as_text, is_blank, read_table
-from adclib.corpora.corpus import Corpus, CorpusError
-from adclib.corpora.labels import labelled_corpus
-from adclib.matrices import canonical
+from adclib.corpora import files, formats, names
+from adclib.corpora.corpus import Corpus
+from adclib.corpora.documents import Documents, Options, documents_in, places, roles_in
+from adclib.corpora.errors import CorpusError, setting
+from adclib.corpora.grid import as_text
+from adclib.corpora.labels import with_classes
+from adclib.corpora.tables import Table, read_table
+
+Listing: TypeAlias = dict[PurePath, files.File]
 
 LINE_FILES = ("texts.txt", "score.txt")
-FOLD_FILE = re.compile(r"(train|test)(\d+)(\.\w+)*")
+TEXT_LINES = re.compile(r"(.*?)(texts?|sentences)(.*)", re.IGNORECASE)
+FOLD_FILE = re.compile(r"(train|test)(\d+)(?!\.(?:[ct]sv|jsonl?|parquet|xlsx))(\.\w+)*")
+SHARD = re.compile(r"-\d+-of-\d+.*")
+LAYOUTS = (
+    "Expected a folder per class; train and test, as tables or as folders of class folders; "
+    "texts.txt with score.txt or labels.txt, a line per document; or svmlight files train0, test0 "
+    "and so on. To read one table, give its path."
+)
 
 
 def name_of(path: Path) -> str:
@@ -23,72 +36,290 @@ def name_of(path: Path) -> str:
     path = path.resolve()
     if path.is_dir() or path.name in LINE_FILES:
         return (path if path.is_dir() else path.parent).name
-    return Path(path.stem).stem if path.suffix.lower() in (*files.OPENERS, ".zip") else path.stem
+    return files.plain_name(path).stem
 
 
-def read_corpus(path: Path, text_column: Column = None, label_column: Column = None) -> Corpus:
+def read_corpus(path: Path, options: Options) -> Corpus:
     """Read whichever layout the path has."""
-    if path.name in LINE_FILES:
-        return _line_files(path.parent)
-    if path.is_dir():
-        if (path / LINE_FILES[0]).is_file():
-            return _line_files(path)
-        if any(FOLD_FILE.fullmatch(p.name) and p.is_file() for p in path.iterdir()):
-            return _svmlight_folds(path)
-        return _class_folders(path)
-    if path.suffix.lower() == ".zip":
-        with files.reading(path), zipfile.ZipFile(path) as archive:
-            if any(Path(name).name == LINE_FILES[0] for name in archive.namelist()):
-                return _line_files(path)
+    if path.name in LINE_FILES and all((path.parent / name).is_file() for name in LINE_FILES):
+        return _from_tables(path.parent, _line_files(_beside(path), options), options)
+    found = files.listing(path)
+    # An archive often wraps its content in one folder. A lone class folder is no such wrapping.
+    while len({name.parts[0] for name in found}) == 1 and all(len(n.parts) > 1 for n in found):
+        found = {PurePath(*name.parts[1:]): file for name, file in found.items()}
+    top = {name: file for name, file in found.items() if len(name.parts) == 1}
 
-    table = read_table(path, text_column, label_column)
-    table.rows = [row for row in table.rows if not is_blank(row)]
-    text, label = table.positions(text_column, label_column)
-    table.drop_total(label)
-    if any(isinstance(row[label], list | dict) for row in table.rows):
-        raise CorpusError(f"{path} has lists in {table.names[label]!r}; expected one label a row.")
-    return labelled_corpus(name_of(path), table.column(text), table.column(label), table.notes)
+    if len(found) == 1:
+        return _from_tables(path, [(*found, None, *found.values())], options)
+    if any(FOLD_FILE.fullmatch(name.name) for name in top):
+        return _svmlight_folds(path, top)
+    if tables := _line_files(top, options) or _part_tables(path, found):
+        return _from_tables(path, tables, options)
+    if len(top) < len(found):
+        return _class_folders(path, found, options)
+    if len(lone := [name for name in top if files.kind(name) in formats.TABLES]) == 1:
+        return _from_tables(path, [(lone[0], None, top[lone[0]])], options)
+    raise CorpusError(f"{path} is no corpus: it holds {[n.name for n in top][:8]}. {LAYOUTS}")
 
 
-def _line_files(path: Path) -> Corpus:
-    def lines(name: str) -> list[str]:
-        text = files.read_text(path / name) if path.is_dir() else files.read_text(path, name)
-        files.check_size(path, documents=text.count("\n"))
-        return [line.removesuffix("\r") for line in text.removesuffix("\n").split("\n")]
+# Each table with its name, and its part of the split if the name says so.
+Tables: TypeAlias = list[tuple[PurePath, str | None, files.File | Table]]
 
-    texts, labels = map(lines, LINE_FILES)
-    shared = min(len(texts), len(labels))
-    if not is_blank(texts[shared:] + labels[shared:]):
-        raise CorpusError(
-            f"In {path}, texts.txt has {len(texts):,} lines but score.txt has {len(labels):,}."
+
+def _beside(path: Path) -> Listing:
+    return {PurePath(name): path.parent / name for name in LINE_FILES}
+
+
+def _part_tables(path: Path, found: Listing) -> Tables:
+    """train.csv and test.csv, in shards or not, at the top or in folders of their own."""
+    by_part = defaultdict(list)
+    for name in found:
+        is_table = files.kind(name) in formats.TABLES
+        if len(name.parts) == 1 and (is_table or files.kind(name) in ("", ".txt", ".label")):
+            by_part[names.part_of(name.name)].append(name)
+        elif len(name.parts) == 2 and is_table:
+            by_part[names.part_of(name.parts[0])].append(name)
+    by_part.pop(None, None)
+    loose = all(
+        files.kind(name) not in formats.TABLES for part in by_part.values() for name in part
+    )
+    has_folders = any(len(name.parts) > 2 for name in found)
+    if "train" not in by_part or (loose and has_folders):
+        return []
+    for part, tables in by_part.items():
+        if len({SHARD.sub("", str(name)) for name in tables}) > 1:
+            raise CorpusError(
+                f"{path} has several files for {part}, {list(map(str, tables))[:8]}. {LAYOUTS}"
+            )
+    order = ("train", "validation", "test")
+    return [(name, part, found[name]) for part in order for name in by_part.get(part, [])]
+
+
+def _line_files(top: Listing, options: Options) -> Tables:
+    """Pairs like texts.txt and score.txt, or train_text.txt and train_labels.txt."""
+    pairs = []
+    for name in top:
+        if files.kind(name) == ".txt" and (found := TEXT_LINES.fullmatch(name.name)):
+            others = (PurePath(f"{found[1]}{w}{found[3]}") for w in ("score", "labels", "label"))
+            pairs += [(name, other) for other in others if other in top][:1]
+    parts = [names.part_of(name.name) for name, _ in pairs]
+    if len(pairs) > 1 and (None in parts or len(set(parts)) < len(parts)):
+        return []
+    tables: Tables = []
+    for pair, part in zip(pairs, parts, strict=True):
+        (texts, encoding), (labels, _) = (_decoded(top[name], options) for name in pair)
+        cells = [formats.lines_of(texts), formats.lines_of(labels)]
+        size = min(map(len, cells))
+        if any(line.strip() for lines in cells for line in lines[size:]):
+            raise CorpusError(
+                f"{top[pair[0]]} has {len(cells[0]):,} lines but {pair[1]} has {len(cells[1]):,}."
+            )
+        files.check_size(top[pair[0]], documents=size, longest=max(map(len, cells[0])))
+        table = Table(
+            [lines[:size] for lines in cells],
+            ["text", "label"],
+            encoding=encoding,
+            path=Path(str(top[pair[0]])),
+            numbers=np.arange(1, size + 1),
         )
-    files.check_size(path, longest=max(map(len, texts)))
-    rows = [row for row in zip(texts, labels, strict=False) if not is_blank(row)]
-    return labelled_corpus(name_of(path), [r[0] for r in rows], [r[1] for r in rows])
+        if not options.encoding and not files.is_unicode(encoding):
+            table.notes.append(formats.judged(texts, encoding))
+        tables.append((pair[0], part, table))
+    return sorted(tables, key=lambda table: (table[1] != "train", table[1] == "test"))
 
 
-def _class_folders(folder: Path) -> Corpus:
-    found = (p.relative_to(folder) for p in folder.rglob("*") if p.is_file())
-    visible = sorted(p for p in found if not files.is_hidden(p))
-    documents = [p for p in visible if len(p.parts) > 1]
-    if not documents:
+def _decoded(file: files.File, options: Options) -> tuple[str, str]:
+    return files.decode(files.read_bytes(file), file, options.encoding)
+
+
+def _from_tables(path: Path, tables: Tables, options: Options) -> Corpus:
+    """The first table decides the columns."""
+
+    def read(file: files.File | Table, options: Options) -> Table:
+        if isinstance(file, Table):
+            return file
+        return read_table(file, options.expected, options.sheet, options.encoding)
+
+    (name, part, file), *rest = tables
+    if rest and options.split_column is not None:
+        raise CorpusError(f"{path} is split by its files; leave out {setting('split_column')}.")
+    first = read(file, options)
+    roles = roles_in(first, options)
+    found = [documents_in(first, roles, str(name), part if rest else None)]
+    same = roles.fixed(options, first)
+    for name, part, file in rest:
+        table = read(file, same)
+        if part == "test" and _lacks_labels(table, first, roles.label):
+            found[0].notes.append(f"Left out {name}, which has no labels.")
+            continue
+        found.append(documents_in(table, roles_in(table, same), str(name), part))
+        found[-1].notes = [f"{name}: {note}" for note in table.notes]
+    how = first.describe(roles.texts, labels=roles.label, split=roles.split, groups=roles.group)
+    corpus = _gathered(path, found, how, options)
+    if roles.split is not None and corpus.test is None:
         raise CorpusError(
-            f"{folder} is no corpus: expected a folder per class, texts.txt with score.txt, or "
-            "svmlight files train0, test0 and so on."
+            f"In {path}, {setting('split_column')} {first.called(roles.split)} needs labelled rows "
+            "both for train and for test."
         )
-    files.check_size(folder, sum((folder / p).stat().st_size for p in documents), len(documents))
-    texts, size = [], 0
-    for document in documents:
-        texts.append(as_text(files.read_text(folder / document)))
-        size += len(texts[-1])
-        files.check_size(folder / document, size, longest=len(texts[-1]))
-    loose = len(visible) - len(documents)
-    notes = [f"Left out {loose} file(s) outside the class folders."] * bool(loose)
-    return labelled_corpus(name_of(folder), texts, [p.parts[0] for p in documents], notes)
+    if first.has_header:
+        corpus.text_columns = [first.names[place] for place in roles.texts]
+        corpus.label_column = first.names[roles.label]
+    return corpus
 
 
-def _svmlight_folds(folder: Path) -> Corpus:
-    paths = {(m[1], int(m[2])): p for p in folder.iterdir() if (m := FOLD_FILE.fullmatch(p.name))}
+def _lacks_labels(table: Table, train: Table, label: int) -> bool:
+    """A competition's test table has the training table's columns without the labels."""
+    if not train.has_header:
+        return len(table.names) < len(train.names)
+    return table.has_header and names.plain(train.names[label]) not in map(names.plain, table.names)
+
+
+def _class_folders(path: Path, found: Listing, options: Options) -> Corpus:
+    """A folder per class, with the parts of a split either above the classes or inside each."""
+    for option in ("split_column", "group_column"):
+        if getattr(options, option) is not None:
+            raise CorpusError(f"{path} is no table, so {setting(option)} names nothing in it.")
+    folders = {name: list(name.parts[:-1]) for name in found if len(name.parts) > 1}
+    parts = _folder_parts(path, folders)
+    unlabelled = {n for n, chain in folders.items() if chain and chain[0] in names.UNLABELLED}
+    folders = {name: chain for name, chain in folders.items() if chain and name not in unlabelled}
+    level = _class_level(path, list(folders.values()), options)
+    notes = [f"Left out {len(unlabelled):,} unlabelled file(s)."] * bool(unlabelled)
+    if loose := len(found) - len(folders) - len(unlabelled):
+        notes.append(f"Left out {loose:,} file(s) outside the class folders.")
+
+    files.check_size(path, documents=len(folders))
+    texts, size, encodings = [], 0, {}
+    for name in folders:
+        text, encoding = _decoded(found[name], options)
+        texts.append(as_text(text))
+        files.check_size(found[name], size := size + len(text), longest=len(text))
+        if encoding not in encodings and not options.encoding and not files.is_unicode(encoding):
+            notes.append(f"{name}, and perhaps others: {formats.judged(text, encoding)}")
+        encodings[encoding] = name
+    count = len(folders)
+    documents = Documents(
+        np.fromiter(texts, object, count),
+        np.array([as_text(chain[level]) for chain in folders.values()], dtype=object),
+        np.array([parts.get(name) for name in folders], dtype=object),
+        np.full(count, None, object),
+        pd.DataFrame(index=places(list(map(str, folders)), np.arange(count), np.ones(count, int))),
+        notes,
+    )
+    how = f"a file per document, a folder per class, in {' and '.join(sorted(encodings))}"
+    return _gathered(path, [documents], how, options)
+
+
+def _folder_parts(path: Path, folders: dict[PurePath, list[str]]) -> dict[PurePath, str | None]:
+    """Each file's part of the split, whose folder is taken out of the file's chain of folders."""
+    for level in (0, 1):
+        chains = [chain for chain in folders.values() if len(chain) > level]
+        part_of = {folder: names.part_of(folder) for folder in {chain[level] for chain in chains}}
+        nested = {part_of[chain[level]] for chain in chains if len(chain) > 1} - {None}
+        parts = [part for part in part_of.values() if part]
+        only_parts = len(parts) == len(part_of) > 1 and "train" in parts
+        if level == 0 and only_parts and not nested:
+            raise CorpusError(f"{path} has no class folders inside {sorted(part_of)}. {LAYOUTS}")
+        # Among other folders, those named like parts are classes unless they hold the same classes.
+        inside = {
+            p: {c[1] for c in chains if len(c) > 1 and part_of[c[0]] == p}
+            for p in nested
+            if not level
+        }
+        alike = (
+            "train" in inside and len(inside) > 1 and len(set.intersection(*inside.values())) > 1
+        )
+        if only_parts or alike:
+            found = {}
+            for name, chain in folders.items():
+                found[name] = part_of[chain.pop(level)] if len(chain) > level else None
+                if not found[name]:
+                    chain.clear()
+            return found
+    return {}
+
+
+def _class_level(path: Path, chains: list[list[str]], options: Options) -> int:
+    """Which level of folders names the classes: the first, unless each holds the same folders."""
+    if not chains:
+        raise CorpusError(f"{path} has no labelled documents. {LAYOUTS}")
+    below = defaultdict(set)
+    for chain in chains:
+        below[chain[0]].add(chain[1] if len(chain) > 1 else None)
+    shared = set.intersection(*below.values()) - {None}
+    if str(options.label_column) == "2" and min(map(len, chains)) > 1:
+        return 1
+    if len(shared) > 1 and str(options.label_column) != "1" and min(map(len, chains)) > 1:
+        raise CorpusError(
+            f"In {path}, either level of folders could be the classes: set "
+            f"{setting('label_column')} to 1 for {sorted(below)[:5]} or to 2 for "
+            f"{sorted(map(str, shared))[:5]}."
+        )
+    return 0
+
+
+def _gathered(path: Path, found: list[Documents], how: str, options: Options) -> Corpus:
+    """One corpus, with at most one split: validation documents are trained on."""
+    texts, labels, parts, groups = (
+        np.concatenate([getattr(documents, what) for documents in found])
+        for what in ("texts", "labels", "parts", "groups")
+    )
+    files.check_size(path, documents=len(texts))
+    corpus = Corpus(
+        texts,
+        labels,
+        name_of(path),
+        [note for documents in found for note in documents.notes],
+        groups=None if options.group_column is None else groups,
+        source=pd.concat([d.source for d in found]) if len(found) > 1 else found[0].source,
+    )
+    if len(parts) and parts[0] is not None:
+        corpus = _with_split(corpus, parts)
+    corpus = with_classes(corpus, options.several_labels)
+    if corpus.test is not None and corpus.test.all() == corpus.test.any():
+        corpus.test = None
+    if corpus.test is not None:
+        trained, tested = (set(corpus.labels[rows]) for rows in (~corpus.test, corpus.test))
+        if not trained & tested:
+            raise CorpusError(
+                f"The parts of {path} share no class: train has {sorted(trained)[:5]}, and test "
+                f"has {sorted(tested)[:5]}."
+            )
+        if unseen := sorted(tested - trained):
+            corpus.notes.append(f"No training document has the test part's {unseen[:20]}.")
+        if corpus.groups is not None and (
+            both := np.intersect1d(corpus.groups[corpus.test], corpus.groups[~corpus.test]).size
+        ):
+            corpus.notes.append(f"The corpus's own split puts {both:,} group(s) in both parts.")
+    corpus.taken = how
+    return corpus
+
+
+def _with_split(corpus: Corpus, parts: np.ndarray) -> Corpus:
+    test = parts == "test"
+    hidden = set(corpus.labels[test]) - {"-1", "?", ""}  # how a test part's labels are withheld
+    if (
+        test.any()
+        and not hidden
+        and not set(corpus.labels[test]) & set(corpus.labels[~test]) - {""}
+    ):
+        corpus.notes.append(f"Left out the {test.sum():,} test document(s), which have no labels.")
+        corpus, parts = corpus.subset(np.flatnonzero(~test)), parts[~test]
+    validation = parts == "validation"
+    if validation.any():
+        role = "are trained on" if (parts == "test").any() else "are the test part"
+        corpus.notes.append(f"The {validation.sum():,} validation document(s) {role}.")
+    return replace(corpus, test=parts == "test" if (parts == "test").any() else validation)
+
+
+def _svmlight_folds(folder: Path, top: Listing) -> Corpus:
+    from sklearn.datasets import load_svmlight_files
+
+    from adclib.matrices import canonical
+
+    paths = {
+        (m[1], int(m[2])): f for name, f in top.items() if (m := FOLD_FILE.fullmatch(name.name))
+    }
     folds = []
     for number in sorted({number for _, number in paths}):
         if ("train", number) not in paths or ("test", number) not in paths:
@@ -101,4 +332,5 @@ def _svmlight_folds(folder: Path) -> Corpus:
         y_train, y_test = (np.array(list(map(as_text, y)), object) for y in (y_train, y_test))
         folds.append((canonical(X_train), y_train, canonical(X_test), y_test))
     labels = np.concatenate([fold[3] for fold in folds])
-    return Corpus(np.full(len(labels), "", object), labels, name_of(folder), ready_folds=folds)
+    texts, how = np.full(len(labels), "", object), f"{len(folds)} ready folds of svmlight features"
+    return Corpus(texts, labels, name_of(folder), ready_folds=folds, taken=how)

@@ -1,0 +1,51 @@
+"""The names that people give to columns and to the parts of a split."""
+
+import re
+import unicodedata
+
+
+def _words(names: str) -> set[str]:
+    return set(names.split())
+
+
+TEXT = {"text", "texts", "texto", "textos", "review", "reviews"}
+OTHER_TEXT = _words(
+    "document documento sentence frase content conteudo message mensagem comment comments "
+    "comentario tweet body abstract resumo resenha description descricao reviewtext feedback "
+    "commenttext tweettext utterance"
+)
+LABEL = {"label", "labels", "rotulo", "rotulos"}
+CLASS = {"class", "classe", "category", "categoria"}
+OTHER_LABEL = _words(
+    "sentiment sentimento polarity polaridade topic topico assunto target etiqueta classificacao "
+    "intent emotion categories"
+)
+OTHER = {"id", "title", "titulo", "subject", "question", "timestamp"}  # they only mark a header
+USUAL = TEXT | OTHER_TEXT | LABEL | CLASS | OTHER_LABEL | OTHER
+TOTAL = {"total", "totals", "totais", "grandtotal", "totalgeral"}
+UNLABELLED = {"unsup", "unlabeled", "unlabelled"}
+PARTS = {
+    **dict.fromkeys(["train", "training", "treino", "treinamento"], "train"),
+    **dict.fromkeys(["dev", "val", "valid", "validation", "validacao"], "validation"),
+    **dict.fromkeys(["test", "testing", "teste"], "test"),
+}
+
+
+def plain(name: object) -> str:
+    """A name without case, accents, spaces or punctuation."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", str(name)[:200].casefold()))
+
+
+def is_usual(name: str) -> bool:
+    return plain(name) in USUAL
+
+
+def is_short(cell: str) -> bool:
+    return len(cell) <= 40 and len(cell.split()) <= 3
+
+
+def part_of(name: str) -> str | None:
+    """The part of a split that a name mentions, as `20news-bydate-train` does."""
+    words = re.findall(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+", unicodedata.normalize("NFC", name))
+    found = {PARTS[word] for word in map(plain, words) if word in PARTS}
+    return found.pop() if len(found) == 1 else None

@@ -1,0 +1,249 @@
+"""A file's table: where it starts, whether it has a header, and its cells as they came."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+
+from adclib.corpora import files, names
+from adclib.corpora.delimited import DELIMITERS
+from adclib.corpora.errors import CorpusError
+from adclib.corpora.formats import read_grid
+from adclib.corpora.grid import Grid, as_strings, is_filled
+from adclib.corpora.grid import as_text as as_text
+
+HEADER_WITHIN = 30  # rows
+SAMPLE_CELLS = 20_000  # that a header is compared with
+NUMBER = re.compile(r"[\W\d_]*\d([\W\d_]|[eE][+-]|(?<=\d)[TZ])*")  # or a date, or a list of them
+
+
+@dataclass(kw_only=True)
+class Table(Grid):
+    """Every row under the header, down to the last that is not blank.
+
+    Attributes
+    ----------
+    numbers : each row's number, as a spreadsheet shows it
+    header_number : the header's. None without one, 0 where the format stores names apart.
+    above : the rows passed over above the header
+    """
+
+    path: Path
+    numbers: Any
+    header_number: int | None = 0
+    above: list[list[str]] = field(default_factory=list)
+
+    @property
+    def has_header(self) -> bool:
+        return self.header_number is not None
+
+    def texts(self, positions: Sequence[int]) -> list[str]:
+        """A text per row. Those of several columns are joined by line breaks."""
+        columns = [as_strings(self.columns[position]).to_pylist() for position in positions]
+        if len(columns) == 1:
+            return list(columns[0])
+        return ["\n".join(filter(str.strip, row)) for row in zip(*columns, strict=True)]
+
+    def blocks(self, size: int) -> Iterator[Self]:
+        """The table in slices of `size` rows."""
+        for start in range(0, len(self), size):
+            rows = slice(start, start + size)
+            yield replace(
+                self,
+                columns=[column[rows] for column in self.columns],
+                numbers=self.numbers[rows],
+                arrow=None if self.arrow is None else self.arrow[rows],
+                records=None if self.records is None else self.records[rows],
+            )
+
+    def called(self, *positions: int) -> str:
+        """Columns as a message names them."""
+        named = (repr(self.names[p][:60]) if self.has_header else self.names[p] for p in positions)
+        return " and ".join(named)
+
+    def describe(self, texts: Sequence[int], **others: int | None) -> str:
+        """What was taken: the columns by their roles, then how the file was read."""
+        return ", ".join(
+            filter(
+                None,
+                [
+                    f"texts from {self.called(*texts)}",
+                    *(f"{r} from {self.called(p)}" for r, p in others.items() if p is not None),
+                    None if self.has_header else "no header",
+                    self.sheet and f"sheet {self.sheet!r}",
+                    self.delimiter
+                    and f"parted by {DELIMITERS.get(self.delimiter, self.delimiter)}",
+                    self.encoding and f"in {self.encoding}",
+                ],
+            )
+        )
+
+
+def read_table(
+    path: files.File,
+    expected: Iterable[str | int | None] = (),
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+) -> Table:
+    """Read a file's table. The `expected` names of columns help to tell its header and sheet."""
+    inside = list(files.listing(path).values()) if isinstance(path, Path) else [path]
+    if len(inside) != 1:
+        raise CorpusError(f"{path} should be one table, but holds {len(inside):,} files.")
+    asked = {names.plain(name) for name in expected if isinstance(name, str) and not name.isdigit()}
+    asked.discard("")
+
+    def has_texts(grid: Grid) -> bool:
+        start, has_header = _start(grid, asked)
+        header = set(map(names.plain, grid.rows(start, start + 1)[0])) if has_header else set()
+        return bool(header & (asked | names.TEXT | names.OTHER_TEXT)) and len(grid) > start + 1
+
+    grid = read_grid(inside[0], sheet, encoding, has_texts)
+    end = len(grid)
+    while end and not (grid.arrow is not None or grid.records):
+        last = grid.rows(max(end - 500, 0), end)
+        blank = next((n for n, row in enumerate(reversed(last)) if any(row)), len(last))
+        end -= blank
+        if blank < len(last):
+            break
+    if not end:
+        raise CorpusError(f"{path} is empty.")
+
+    start, has_header = (0, False) if grid.names else _start(grid, asked)
+    first = start + has_header
+    if first >= end:
+        raise CorpusError(f"{path} has a header but no documents.")
+    table = Table(
+        **vars(grid) | {"columns": [column[first:end] for column in grid.columns]},
+        path=Path(str(path)),
+        numbers=np.arange(first, end) + grid.first_row,
+    )
+    if not grid.names:
+        table.header_number = start + grid.first_row if has_header else None
+        table.above = grid.rows(0, start)
+        header = [column[start : start + 1] for column in grid.columns]
+        table.names = [
+            as_strings(cell)[0].as_py() if has_header else f"column {place}"
+            for place, cell in enumerate(header, 1)
+        ]
+        if table.delimiter:
+            _cut_to_width(table, header)
+        if titles := sum(map(any, table.above)):
+            table.notes.append(f"Passed over {titles} row(s) above the table.")
+    _check_lengths(table)
+    return table
+
+
+def _start(grid: Grid, asked: set[str]) -> tuple[int, bool]:
+    """The table's first row, and whether that is a header."""
+    start = 0
+    while not any(map(any, grid.rows(start, start + 1))) and start + 1 < len(grid):
+        start += 1
+    rows = grid.rows(start, start + max(SAMPLE_CELLS // len(grid.columns), 2 * HEADER_WITHIN))
+    top = rows[:HEADER_WITHIN]
+    filled = [sum(map(bool, row)) for row in top]
+    usual = sorted(filled)[len(filled) // 2 :][0] or max(filled)
+    for number, row in enumerate(top):
+        if not filled[number]:
+            continue
+        score = _header_score(row, rows[number + 1 :], asked)
+        below = top[number + 1 :]
+        # A title has few cells or stands apart, and under it comes a plainer header than itself.
+        is_title = filled[number] == 1 < max(filled) or 2 * filled[number] < usual
+        is_title = is_title and not (filled[number] == 1 and len(row) == 2 and not row[0])
+        is_title = is_title or (row[0].startswith("#") and score >= 0 and len(row) > 1)
+        is_title = is_title and not any(NUMBER.fullmatch(cell) for cell in row[:1])
+        later = next(
+            (
+                number + 1 + n
+                for n, other in enumerate(below)
+                if _known(other, asked) > max(_known(row, asked), 1)
+                and (score >= 0 or is_title or not any(below[n - 1] if n else row))
+            ),
+            None,
+        )
+        if later is not None and (is_title or not _known(row, asked) or later == number + 1):
+            return start + later, True
+        if is_title and _known(row, asked) < 2:
+            continue
+        if score > 0:
+            return start + number, True
+        break
+    # Without a header, only comments and what a blank row sets apart are no documents.
+    titles = [n + 1 for n in range(number) if not filled[n] or top[n][0].startswith("# ")]
+    return start + max(titles, default=0), False
+
+
+def _known(row: list[str], asked: set[str]) -> int:
+    """How many usual or expected names a row holds, if it has nothing but names."""
+    found = {name for name in map(names.plain, row) if name in names.USUAL or name in asked}
+    return 0 if any(map(NUMBER.fullmatch, row)) and len(found) < 2 else len(found)
+
+
+def _header_score(row: list[str], below: list[list[str]], asked: set[str]) -> int:
+    """Above zero if a row's cells differ from those under them, as names do."""
+    cells = [cell for cell in row if cell]
+    if _known(row, asked) > 1 or (len(cells) > 1 and cells == list(map(str, range(len(cells))))):
+        return 9  # pandas numbers the columns that have no names
+    if len(row) == 1:
+        return _known(row, asked) or bool(re.fullmatch(r"[^\W\d]\w*_\w+", row[0]))
+    others = [other for other in below if other != row]  # files joined end to end repeat a header
+    score = 0
+    for place, cell in enumerate(row):
+        column = [other[place] for other in others if other[place]]
+        if not cell:
+            continue
+        counts = Counter(value[:200].casefold() for value in column)
+        numbers = sum(bool(NUMBER.fullmatch(value[:50])) for value in column[:100])
+        if cell[:200].casefold() in counts or (NUMBER.fullmatch(cell) and (numbers or not column)):
+            score -= 2
+        elif _known([cell], asked):
+            score += 3
+        elif not column:
+            continue
+        elif numbers >= 0.9 * len(column[:100]):
+            score += 2
+        elif (
+            len(counts) <= 0.7 * len(column)
+            and list(counts.values()).count(1) <= 2 + len(column) / 20
+        ):
+            score += 1  # labels recur, and this cell does not
+        elif not names.is_short(cell):
+            score -= not cell.endswith(("?", ":"))  # as a form's questions do
+        elif 2 * sum(map(names.is_short, column[:100])) < len(column[:100]):
+            score += 1
+    return score
+
+
+def _cut_to_width(table: Table, first_row: list[Any]) -> None:
+    """Drop the empty columns that stray delimiters make; refuse a row that spills into them."""
+    if table.has_header:
+        width = sum(not cell.null_count for cell in first_row)
+    else:
+        present = [len(column) - column.null_count for column in table.columns]
+        width = sum(2 * count > present[0] for count in present)
+    for column in table.columns[width:]:
+        if (spilt := is_filled(column)).any():
+            row = int(spilt.argmax())
+            start = table.rows(row, row + 1)[0][0]
+            raise CorpusError(
+                f"Row {table.numbers[row]:,} of {table.path} has more than {width} cells: a text "
+                f"that holds the delimiter needs quotes ({start[:40]!r}...)."
+            )
+    del table.columns[width:], table.names[width:]
+
+
+def _check_lengths(table: Table) -> None:
+    import pyarrow.compute as pc
+
+    for column in table.columns:
+        if isinstance(column, list):
+            lengths = [len(cell) for cell in column if isinstance(cell, str)]
+            files.check_size(table.path, sum(lengths), len(column), max(lengths, default=0))
+        elif column.type in (pa.string(), pa.large_string()):
+            longest = pc.max(pc.utf8_length(column)).as_py() or 0
+            files.check_size(table.path, documents=len(column), longest=longest)
