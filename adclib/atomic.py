@@ -1,7 +1,8 @@
 """Writing a file whole or not at all."""
 
+import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,3 +17,20 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | str]) -> None:
+    """Refuse, before any work, a file that cannot be written or would replace another in use."""
+    sources = [path for name in inputs if (path := Path(name).expanduser()).exists()]
+    places: list[Path] = []
+    for out in filter(None, outputs):
+        place = out.resolve()
+        for source in sources:
+            if (out.exists() and out.samefile(source)) or source.resolve() in place.parents:
+                raise ValueError(f"{out} would be written over or into the input {source}.")
+        if place in places:
+            raise ValueError(f"{out} is named for two outputs.")
+        places.append(place)
+        folder = next(filter(Path.exists, place.parents), place)
+        if out.is_dir() or not (folder.is_dir() and os.access(folder, os.W_OK)):
+            raise ValueError(f"{out} is not a file that can be written.")

@@ -1,43 +1,118 @@
-"""The `adclib` command."""
+"""The `adclib` command. Each command imports only what it needs, since imports take seconds."""
 
 import argparse
+import io
+import math
 import sys
 import warnings
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
 
-from adclib.neighbors.cosine import BACKENDS
+if TYPE_CHECKING:
+    from adclib.labelling.prediction import Request
+    from adclib.methods.smart_plus.classifier import SmartPlusClassifier
 
-STUDY_OPTIONS = ("out", "text_column", "label_column", "language", "backend", "scheduler")
+FORMATS = ".csv, .tsv, .xlsx, .jsonl, .json or .parquet"
+# The options of `load_corpus`, as flags. A table without labels takes only the first three.
+READING: dict[str, dict[str, Any]] = {
+    "text_column": {
+        "action": "append",
+        "help": "a name, or a number from 1; repeat to join several",
+    },
+    "sheet": {"help": "a workbook's sheet, by name or number"},
+    "encoding": {"help": "a text file's encoding, such as cp1251"},
+    "label_column": {"help": "a name, or a number from 1"},
+    "split_column": {"help": "the column that marks rows as train or test"},
+    "group_column": {"help": "rows that share its value are never split between folds"},
+    "several_labels": {"metavar": "HOW", "help": "for cells with several: first, rows or combined"},
+}
+TABLE_OPTIONS = tuple(READING)[:3]
+STUDY_OPTIONS = (*READING, "out", "language", "backend", "scheduler")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
 
 
 def parser() -> argparse.ArgumentParser:
-    top = argparse.ArgumentParser(prog="adclib", description="Study and classify documents.")
+    top = _Parser(prog="adclib", description="Study and classify documents.")
     commands = top.add_subparsers(dest="command", required=True)
-    corpus = argparse.ArgumentParser(add_help=False)
-    corpus.add_argument("--text-column", metavar="NAME", help="a name, or a number from 1")
-    corpus.add_argument("--label-column", metavar="NAME", help="a name, or a number from 1")
-    corpus.add_argument("--language", help="auto (the default), english, portuguese, none, ...")
-    corpus.add_argument("--backend", choices=BACKENDS, help="where neighbours are searched")
 
-    study = commands.add_parser("study", parents=[corpus], help="run the chapters; write a report")
+    def command(run: Any, summary: str) -> argparse.ArgumentParser:
+        made = commands.add_parser(run.__name__.lstrip("_"), help=summary, description=summary)
+        made.set_defaults(run=run)
+        return made
+
+    study = command(_study, "run the chapters, and write a report")
     study.add_argument("targets", nargs="*", metavar="PARAMS.yml | DATASET | CORPUS_PATH")
     study.add_argument("--out", metavar="DIR", help="the folder of results (default: figures)")
     study.add_argument("--scheduler", metavar="ADDRESS", help="send folds to this Dask scheduler")
     study.add_argument("--kernel", default="python3", help="the Jupyter kernel to run in")
-    each = {"nargs": 2, "action": "append", "default": [], "metavar": ("NAME", "VALUE")}
-    study.add_argument("-p", "--parameter", **each, help="set any parameter")  # type: ignore[arg-type]
+    each: dict[str, Any] = {"nargs": 2, "action": "append", "metavar": ("NAME", "VALUE")}
+    study.add_argument("-p", "--parameter", **each, default=[], help="set any parameter")
+    _add_corpus(study)
 
-    lab = commands.add_parser("lab", help="open the chapters; other options go to JupyterLab")
+    lab = command(_lab, "open the chapters; other options go to JupyterLab")
     lab.add_argument("folder", nargs="?", default=".", type=Path, metavar="DIR")
 
-    classify = commands.add_parser("classify", parents=[corpus], help="label new texts by SMART+")
-    classify.add_argument("labelled", metavar="LABELLED", help="the corpus to learn from")
-    classify.add_argument("unlabelled", metavar="UNLABELLED", type=Path, help="a table of texts")
-    formats = ".csv, .tsv, .xlsx, .jsonl or .parquet"
-    classify.add_argument("--out", metavar="FILE", type=Path, required=True, help=formats)
-    classify.add_argument("--new-text-column", metavar="NAME", help="the texts in UNLABELLED")
-    classify.add_argument("--model", default="auto", help="an embedding model, or none")
+    train = command(_train, "learn from labelled texts; write a model and a page on its quality")
+    _add_training(train)
+    train.add_argument(
+        "--out", metavar="MODEL", type=_path, required=True, help="as in tickets.adc"
+    )
+
+    predict = command(_predict, "label a table's texts with a saved model")
+    predict.add_argument("model_file", metavar="MODEL", type=_path, help="as `train` wrote it")
+    _add_labelling(predict, "")
+
+    classify = command(_classify, "train and predict in one step, keeping no model")
+    _add_training(classify)
+    _add_labelling(classify, "new-")
     return top
+
+
+def _add_corpus(command: argparse.ArgumentParser) -> None:
+    group = command.add_argument_group("reading the labelled corpus")
+    for name, how in READING.items():
+        group.add_argument(f"--{name.replace('_', '-')}", **{"metavar": "NAME"} | how)
+    command.add_argument("--language", help="auto (the default), english, portuguese, none, ...")
+    backends = ("auto", "cpu", "torch", "cuml")
+    command.add_argument("--backend", choices=backends, help="where neighbours are searched")
+
+
+def _add_training(command: argparse.ArgumentParser) -> None:
+    command.add_argument("labelled", metavar="LABELLED", help="the corpus to learn from")
+    command.add_argument("--model", default="auto", help="an embedding model, or none")
+    listed = "list the rows whose labels are most likely wrong"
+    command.add_argument("--suspects", metavar="FILE", type=_path, help=listed)
+    _add_corpus(command)
+
+
+def _add_labelling(command: argparse.ArgumentParser, prefix: str) -> None:
+    command.add_argument("unlabelled", metavar="UNLABELLED", type=_path, help="a table of texts")
+    command.add_argument("--out", metavar="FILE", type=_path, required=True, help=FORMATS)
+    review = "add needs_review, so that the other rows reach this accuracy: 0.95 or 95%%"
+    command.add_argument("--target-accuracy", metavar="SHARE", type=_share, help=review)
+    command.add_argument("--explain", action="store_true", help="add the words that weighed most")
+    group = command.add_argument_group("reading UNLABELLED")
+    for name in TABLE_OPTIONS:
+        how: dict[str, Any] = {"metavar": "NAME", "dest": f"new_{name}"} | READING[name]
+        group.add_argument(f"--{prefix}{name.replace('_', '-')}", **how)
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser()
+
+
+def _share(text: str) -> float:
+    try:
+        share = float(text.removesuffix("%").replace(",", ".")) / (100 if "%" in text else 1)
+    except ValueError:
+        share = math.nan
+    if not 0 < share <= 1:
+        raise argparse.ArgumentTypeError(f"expected a share such as 0.95 or 95%, got {text!r}")
+    return share
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -46,48 +121,86 @@ def main(argv: list[str] | None = None) -> int:
     args, extra = top.parse_known_args(argv)
     if extra and args.command != "lab":
         top.error(f"unrecognized arguments: {' '.join(extra)}")
+    args.extra = extra
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a log file may not hold every column's name
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: print(message, file=sys.stderr)
-            return {"study": _study, "classify": _classify, "lab": _lab}[args.command](args, extra)
-    except (ValueError, OSError, ImportError, MemoryError) as error:
-        print(f"adclib: {error}", file=sys.stderr)
-        return 2
+            return args.run(args) or 0
     except KeyboardInterrupt:
-        print("adclib: interrupted; a study resumes from its finished folds.", file=sys.stderr)
+        resumes = "; a study resumes from its finished folds" if args.command == "study" else ""
+        print(f"adclib: interrupted{resumes}.", file=sys.stderr)
         return 130
+    except Exception as error:
+        if (cause := _cause(error)) is None:
+            raise
+        print("adclib:", *cause.split("\n"), file=sys.stderr)
+        return 2
 
 
-def _study(args: argparse.Namespace, _: list[str]) -> int:
-    from adclib.batch import report, runner
+def _cause(error: Exception) -> str | None:
+    """What to tell the user, or None for a fault of ours, which deserves its traceback."""
+    # torch reports a lack of memory as a RuntimeError, and so does a thread that cannot start.
+    signs = ("allocate memory", "out of memory", "bad_alloc", "can't start new thread")
+    starved = isinstance(error, RuntimeError) and any(sign in str(error) for sign in signs)
+    if starved or isinstance(error, MemoryError):
+        return f"ran out of memory; use fewer rows, or free some. {error}".strip()
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename2 or error.filename}: {error.strerror}."
+    return str(error) if isinstance(error, ValueError | OSError | ImportError) else None
 
-    overrides = {name: value for name in STUDY_OPTIONS if (value := getattr(args, name))}
+
+def _given(args: argparse.Namespace, names: Any, prefix: str = "") -> dict[str, Any]:
+    """The flags that were set. A repeatable one is a list only if it was repeated."""
+    given = {name: value for name in names if (value := getattr(args, prefix + name))}
+    return {name: v[0] if isinstance(v, list) and len(v) == 1 else v for name, v in given.items()}
+
+
+def _study(args: argparse.Namespace) -> int:
+    from adclib.batch.runner import run_study
+
+    overrides = _given(args, STUDY_OPTIONS)
     overrides |= {name: None if value == "null" else value for name, value in args.parameter}
-    studies = runner.prepare(args.targets or ["default"], overrides, args.kernel)
-    runs = [(study, runner.run_chapters(study, args.kernel)) for study in studies]
-    failed = [f"{s.corpus.name} {c.name}" for s, chapters in runs for c in chapters if c.failure]
-    if failed:
-        print(f"Failed chapters: {', '.join(failed)}", file=sys.stderr)
-    print(report.write_report(runs))
-    return int(bool(failed))
+    return run_study(args.targets, overrides, args.kernel)
 
 
-def _classify(args: argparse.Namespace, _: list[str]) -> int:
+def _lab(args: argparse.Namespace) -> int:
+    from adclib.batch.lab import open_lab
+
+    return open_lab(args.folder, args.extra)
+
+
+def _train(args: argparse.Namespace) -> None:
+    from adclib.labelling.training import train
+
+    train(args.labelled, args.out, _classifier(args), _given(args, READING), args.suspects)
+
+
+def _predict(args: argparse.Namespace) -> None:
+    from adclib.labelling.prediction import predict
+
+    predict(args.model_file, _request(args))
+
+
+def _classify(args: argparse.Namespace) -> None:
     from adclib.labelling.classify import classify
+
+    classify(args.labelled, _request(args), _classifier(args), _given(args, READING), args.suspects)
+
+
+def _classifier(args: argparse.Namespace) -> "SmartPlusClassifier":
     from adclib.methods.smart_plus.classifier import SmartPlusClassifier
 
-    classifier = SmartPlusClassifier(
-        None if args.model == "none" else args.model,
+    return SmartPlusClassifier(
+        None if args.model.lower() == "none" else args.model,
         language=(args.language or "auto").lower(),
         backend=args.backend or "auto",
     )
-    columns = args.text_column, args.label_column, args.new_text_column
-    classify(args.labelled, args.unlabelled, args.out, classifier, *columns)
-    return 0
 
 
-def _lab(args: argparse.Namespace, options: list[str]) -> int:
-    from adclib.batch.lab import open_lab
+def _request(args: argparse.Namespace) -> "Request":
+    from adclib.labelling.prediction import Request
 
-    open_lab(args.folder, options)
-    return 0
+    wishes = {"target_accuracy": args.target_accuracy, "explain": args.explain}
+    return Request(args.unlabelled, args.out, **_given(args, TABLE_OPTIONS, "new_"), **wishes)

@@ -26,10 +26,9 @@ class Interval(NamedTuple):
     high: float
 
 
-def confidences(probabilities: ArrayLike) -> Array:
-    """Each document's largest probability, cut to the four decimals that tables show."""
-    top = np.asarray(probabilities).max(axis=1).astype(float)
-    return np.floor(1e4 * top + 1e-3) / 1e4  # 1e-3 absorbs float32's rounding
+def cut(probabilities: ArrayLike) -> Array:
+    """Probabilities cut to the four decimals that tables show."""
+    return np.floor(1e4 * np.asarray(probabilities, float) + 1e-3) / 1e4  # 1e-3: float32's rounding
 
 
 def accuracy_interval(
@@ -49,7 +48,11 @@ def accuracy_interval(
     [0.8, 0.444, 0.975]
     """
     _, given, picked = _answers(probabilities, labels, classes)
-    hits = given == picked
+    return interval_of(given == picked, groups)
+
+
+def interval_of(hits: Array, groups: ArrayLike | None = None) -> Interval:
+    """`accuracy_interval`, from whether each document got its label."""
     right, wrong = _worth(hits, groups) * np.array([hits.sum(), (~hits).sum()])
     low, high = _at_least(right, wrong, 0.025), 1 - _at_least(wrong, right, 0.025)
     return Interval(float(hits.mean()), float(low), float(high))
@@ -80,8 +83,12 @@ def coverage_curve(
     their `accuracy`, and `at_least`, its one-sided 95% bound.
     """
     shares, given, picked = _answers(probabilities, labels, classes)
-    hits = given == picked
-    steps = pd.Series(hits).groupby(confidences(shares)).agg(["sum", "size"])[::-1].cumsum()
+    return curve_of(shares.max(axis=1), given == picked, groups)
+
+
+def curve_of(top: Array, hits: Array, groups: ArrayLike | None = None) -> pd.DataFrame:
+    """`coverage_curve`, from each document's largest probability and whether it got its label."""
+    steps = pd.Series(hits).groupby(cut(top)).agg(["sum", "size"])[::-1].cumsum()
     right, count, worth = steps["sum"].to_numpy(), steps["size"].to_numpy(), _worth(hits, groups)
     return pd.DataFrame(
         {
@@ -127,7 +134,7 @@ def rank_suspects(probabilities: ArrayLike, labels: ArrayLike, classes: ArrayLik
             "label": np.asarray(labels),
             "label_probability": np.where(given >= 0, shares[np.arange(len(given)), given], 0),
             "suggested": np.asarray(classes)[picked],
-            "confidence": confidences(shares),
+            "confidence": cut(shares.max(axis=1)),
         }
     )
     return table[given != picked].sort_values("label_probability", kind="stable")

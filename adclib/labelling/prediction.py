@@ -1,0 +1,133 @@
+"""`adclib predict`: give a table back with a label for each row, and say which to check."""
+
+import math
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from adclib.atomic import check_outputs
+from adclib.common import Array, progress
+from adclib.corpora.columns import Columns, text_positions
+from adclib.corpora.errors import CorpusError
+from adclib.corpora.tables import Table, read_table
+from adclib.corpora.writing import check_write_back, write_back
+from adclib.labelling import quality, unlike
+from adclib.methods.smart_plus.classifier import SmartPlusClassifier
+
+LABELS = ["predicted_label", "confidence", "runner_up", "runner_up_confidence"]
+ROWS_PER_BLOCK = 10_000
+WORDS = 5
+
+
+class UnlikeTextsWarning(UserWarning):
+    """New texts are unlike those that the model learnt from."""
+
+
+@dataclass
+class Request:
+    """A table to label, how to read it, and what to add to it."""
+
+    unlabelled: Path
+    out: Path
+    text_column: Columns = None
+    sheet: str | None = None
+    encoding: str | None = None
+    target_accuracy: float | None = None
+    explain: bool = False
+
+    @property
+    def added(self) -> list[str]:
+        review = self.target_accuracy is not None
+        return LABELS + ["needs_review"] * review + ["top_words"] * self.explain
+
+
+def predict(model_file: Path, request: Request) -> None:
+    """Label a table with a saved model."""
+    from adclib import load_model
+
+    check_outputs([request.out], [model_file, request.unlabelled])
+    model = load_model(model_file)
+    label(model, *read_unlabelled(request, model.metadata_.get("text_columns", [])), request)
+
+
+def read_unlabelled(request: Request, trained: list[str]) -> tuple[Table, list[str]]:
+    """The table and its texts, by default from the columns that the model was trained on."""
+    asked = request.text_column
+    expected = trained if asked is None else asked if isinstance(asked, list) else [asked]
+    table = read_table(request.unlabelled, expected, request.sheet, request.encoding)
+    where = text_positions(table, asked, trained)
+    if taken := [name for name in request.added if name in table.names]:
+        raise CorpusError(f"{table.path} already has a column {taken[0]!r}; rename or remove it.")
+    check_write_back(request.out, table)
+    taken_line = f"{table.path.name}: {len(table):,} rows to label, {table.describe(where)}."
+    print(taken_line, *table.notes, flush=True)
+    return table, table.texts(where)
+
+
+def label(model: SmartPlusClassifier, table: Table, texts: list[str], request: Request) -> None:
+    """Write the table with the added columns. A blank text gets no label."""
+    filled = np.flatnonzero([bool(text.strip()) for text in texts])
+    added = {name: np.full(len(texts), None) for name in request.added}
+    with progress("Labelling", len(filled), "row") as bar:
+        for start in range(0, len(filled), ROWS_PER_BLOCK):
+            rows = filled[start : start + ROWS_PER_BLOCK]
+            for name, cells in _answers(model, [texts[r] for r in rows], request.explain).items():
+                added[name][rows] = cells
+            bar.update(len(rows))
+
+    confidences, remarks = added["confidence"][filled].astype(float), []
+    if blank := len(texts) - len(filled):
+        remarks.append(f"{blank:,} row(s) have no text, and got no label.")
+    if request.target_accuracy is not None:
+        threshold, remark = _threshold(model, request.target_accuracy)
+        review = np.ones(len(texts), dtype=bool)
+        review[filled] = confidences < threshold
+        added["needs_review"] = review
+        remarks.append(
+            f"{review.sum():,} of {len(review):,} rows need review ({review.mean():.1%})."
+        )
+        remarks[-1] += f" {remark}"
+    write_back(request.out, table, {name: cells.tolist() for name, cells in added.items()})
+    remarks.append(f"Wrote {len(table):,} rows to {request.out}, adding {', '.join(added)}")
+    print(*remarks, sep="\n", flush=True)
+
+    usual = model.metadata_.get("usual")
+    if usual and (found := unlike.differences(usual, [texts[r] for r in filled], confidences)):
+        message = (
+            f"Warning: the new texts look unlike the training ones: {', and '.join(found)}. "
+            "The measured accuracy, and any target, may not hold for them."
+        )
+        warnings.warn(message, UnlikeTextsWarning, stacklevel=2)
+
+
+def _answers(model: SmartPlusClassifier, texts: list[str], explain: bool) -> dict[str, Any]:
+    shares, rows = model.predict_proba(texts), np.arange(len(texts))
+    classes: Array = model.classes_.astype(object)
+    cells = []
+    for _ in range(2):  # the best class, then the best of the rest
+        best = shares.argmax(axis=1)
+        cells += [classes[best], quality.cut(shares[rows, best])]
+        shares[rows, best] = -1
+    answers = dict(zip(LABELS, cells, strict=True))
+    if explain:
+        answers["top_words"] = [", ".join(words) for words in model.top_words(texts, WORDS)]
+    return answers
+
+
+def _threshold(model: SmartPlusClassifier, target: float) -> tuple[float, str]:
+    """The confidence from which a row can go unread, with a sentence on it."""
+    curve = quality.curve_of(model.oof_confidence_, model.oof_right_, model.groups_)
+    threshold, goal = quality.threshold_on(curve, target), f"{100 * target:g}%"
+    if threshold < math.inf:
+        return threshold, (
+            f"The others have a confidence of {threshold:.4f} or more, where texts of the "
+            f"training kind are at least {goal} right."
+        )
+    return threshold, (
+        f"An accuracy of {goal} cannot be reached: {len(model.oof_right_):,} labelled documents "
+        f"vouch for {math.floor(1000 * curve['at_least'].max()) / 10:g}% at most. Lower the "
+        "target, or train on more."
+    )

@@ -1,0 +1,130 @@
+"""`adclib train`: learn from a labelled corpus, and say how well and which labels to check."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from adclib.atomic import check_outputs, replacing
+from adclib.corpora.corpus import Corpus, CorpusError
+from adclib.corpora.named import load_corpus
+from adclib.corpora.writing import WRITERS, check_writable, write_table
+from adclib.labelling import page, quality, unlike
+from adclib.methods.smart_plus.classifier import SmartPlusClassifier
+from adclib.metrics import macro_f1
+from adclib.runs.folds import check_labels
+
+
+def train(
+    labelled: str,
+    out: Path,
+    model: SmartPlusClassifier,
+    reading: dict[str, Any],
+    suspects: Path | None = None,
+) -> None:
+    """Write the fitted model to `out`, and the page on its quality beside it."""
+    if out.suffix.lower() in (*WRITERS, ".html"):
+        raise CorpusError(f"--out names the model's file, not a table: try {out.stem}.adc.")
+    report = out.parent / f"{out.stem}.quality.html"
+    check_outputs([out, report, suspects], [labelled])
+    corpus = read_labelled(labelled, reading, suspects)
+    remarks = learn(model, corpus)
+    html = page.render(out.name, model, training_part(corpus), remarks)
+    with replacing(report) as draft:  # so that the page and the model are replaced together
+        draft.write_text(html, encoding="utf-8", errors="replace")
+        model.save(out, metadata=model.metadata_)
+    print(f"Wrote the model to {out}, and a page on its quality to {report}")
+    if suspects:
+        write_suspects(suspects, model, corpus)
+
+
+def read_labelled(labelled: str, reading: dict[str, Any], suspects: Path | None) -> Corpus:
+    """Load a corpus, say what was taken, and refuse what would fail after the training."""
+    corpus = load_corpus(labelled, **reading)
+    print(corpus.taken, flush=True)
+    if corpus.ready_folds:
+        raise CorpusError(f"{labelled} holds ready-made features; training needs raw texts.")
+    check_labels(training_part(corpus))
+    if suspects:
+        check_writable(suspects, *_as_it_came(corpus))
+    return corpus
+
+
+def training_part(corpus: Corpus) -> Corpus:
+    """A corpus's own test part is never learnt, so that it can still serve as a test."""
+    return corpus if corpus.test is None else corpus.subset(np.flatnonzero(~corpus.test))
+
+
+def learn(model: SmartPlusClassifier, whole: Corpus) -> list[str]:
+    """Fit the model and print its quality. Returns the remarks that were printed under it."""
+    corpus = training_part(whole)
+    model.fit(corpus.texts, corpus.labels, groups=corpus.groups)
+    filled = np.array([bool(text.strip()) for text in corpus.texts])
+    usual = unlike.profile(corpus.texts[filled].tolist(), model.oof_confidence_[filled])
+    model.metadata_ = {"text_columns": corpus.text_columns, "usual": usual}
+
+    accuracy, low, high = quality.interval_of(model.oof_right_, model.groups_)
+    baseline = corpus.class_sizes.max() / len(corpus)
+    f1 = macro_f1(model.classes_.searchsorted(corpus.labels), model.oof_proba_.argmax(axis=1))
+    print(
+        f"Cross-validated on {len(corpus):,} documents: accuracy {accuracy:.1%} (95% interval "
+        f"{low:.1%} to {high:.1%}), macro-F1 {f1:.1%}. Always answering the largest class would "
+        f"be right {baseline:.1%} of the time."
+    )
+    remarks = []
+    if low <= baseline:
+        remarks.append("The model is not clearly better than always answering the largest class.")
+    if whole.test is not None:
+        hits = model.predict(whole.texts[whole.test]) == whole.labels[whole.test]
+        remarks.append(
+            f"The corpus's own test part was left out of the training. On its {len(hits):,} "
+            f"documents, accuracy is {hits.mean():.1%}."
+        )
+    if (distinct := len(np.unique(model.groups_))) < len(corpus):
+        remarks.append(
+            f"Copies, near copies and rows of one group were judged together: the "
+            f"{len(corpus):,} documents form {distinct:,} such sets."
+        )
+    if model.n_truncated_:
+        remarks.append(
+            f"The embedding model read only the start of {model.n_truncated_:,} long text(s)."
+        )
+    for remark in remarks:
+        print(remark)
+    return remarks
+
+
+def write_suspects(path: Path, model: SmartPlusClassifier, whole: Corpus) -> None:
+    """List the training rows whose labels the model disputes, the least probable label first."""
+    corpus = training_part(whole)
+    ranked = quality.rank_suspects(model.oof_proba_, corpus.labels, model.classes_)
+    added = {
+        "suggested_label": ranked["suggested"].tolist(),
+        "suggested_confidence": ranked["confidence"].tolist(),
+        "given_label_confidence": quality.cut(ranked["label_probability"]).tolist(),
+    }
+    names, columns = _as_it_came(corpus)
+    columns = [[column[at] for at in ranked.index] for column in columns]
+    write_table(path, [*names, *_apart(list(added), names)], [*columns, *added.values()])
+    print(f"Wrote {len(ranked):,} rows whose labels may be wrong to {path}, the worst first")
+
+
+def _as_it_came(corpus: Corpus) -> tuple[list[str], list[Any]]:
+    """The names and cells of the documents' columns, led by where to find each document."""
+    source = corpus.source
+    names, columns = ["text", "label"], [corpus.texts, corpus.labels.tolist()]
+    places: dict[str, Any] = {"row": range(1, len(corpus) + 1)}
+    if source is not None:
+        places = {level: source.index.get_level_values(level).tolist() for level in ("file", "row")}
+        if len(set(places["file"])) == 1:
+            del places["file"]
+        if len(source.columns):
+            names = [str(name) for name in source.columns]
+            cells = (column.astype(object) for _, column in source.items())
+            columns = [column.where(column.notna(), None).tolist() for column in cells]
+    return [*_apart(list(places), names), *names], [*places.values(), *columns]
+
+
+def _apart(ours: list[str], theirs: list[str]) -> list[str]:
+    """Our columns' names, with underscores after any that the table has already."""
+    return [_apart([f"{name}_"], theirs)[0] if name in theirs else name for name in ours]
