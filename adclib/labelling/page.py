@@ -51,6 +51,7 @@ def _chart(curve: pd.DataFrame) -> dict[str, Any]:
     step = next(step for step in (0.01, 0.02, 0.05, 0.1, 0.2) if 1 - lowest <= 6 * step)
     count = math.ceil((1 - lowest) / step)
     shown = curve.groupby((WIDTH * curve["share"]).round()).last()  # a point per pixel
+    shown = pd.concat([shown[:1].set_axis([0]), shown])  # many rows may tie for most confident
     chart: dict[str, Any] = {
         line: " ".join(
             f"{x:.0f},{HEIGHT * (1 - y) / (count * step):.1f}" for x, y in shown[line].items()
