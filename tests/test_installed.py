@@ -10,14 +10,14 @@ from pathlib import Path
 
 import pytest
 
-from adclib.cli import main
+from tests.test_batch import OPEN, PUBLISH, chapter, two_corpora  # noqa: F401
 
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[1]
 
 
 @pytest.mark.parametrize("source", [ROOT, f"git+{ROOT.as_uri()}"], ids=["folder", "git URL"])
-def test_the_wheel_runs_a_study_in_an_empty_folder(source, tmp_path):
+def test_the_wheel_runs_a_study_in_an_empty_folder(source, tmp_path, monkeypatch):
     site, work = tmp_path / "site", tmp_path / "work"
     subprocess.run(
         [sys.executable, "-m", "pip", "install", "--no-deps", "-t", site, source], check=True
@@ -32,10 +32,14 @@ def test_the_wheel_runs_a_study_in_an_empty_folder(source, tmp_path):
     assert run("-c", "from adclib.study.params import *; print(shipped('params'))").startswith(
         str(site)
     )
-    report = Path(run("-m", "adclib", "study", "-p", "chapters", "[1, 9]"))
+    monkeypatch.chdir(work)
+    chapter("11_ridge", OPEN, PUBLISH)
+    report = Path(run("-m", "adclib", "study", "-p", "chapters", "[1, 9, 11]"))
+    assert "ridge,guess" in (report.parent / "09_paper.csv").read_text("utf-8").replace('"', "")
     assert report.is_relative_to(work) and "best mean rank" in report.read_text(encoding="utf-8")
     run("-m", "adclib", "lab", "--version")
-    assert len(list(work.glob("notebooks/**/*.ipynb"))) == 11
+    for brought in ("notebooks/09_summary.ipynb", "params/yelp.yml", "docs/glossary.md"):
+        assert (work / brought).read_bytes() == (site / "adclib" / brought).read_bytes()
 
 
 @pytest.fixture
@@ -51,17 +55,25 @@ def page():
         browser.close()
 
 
-def test_the_report_reads_offline(page, tmp_path, capsys):
-    assert main(["study", "--out", str(tmp_path), "-p", "chapters", "[1, 5]"]) == 0
+@pytest.mark.parametrize("width", [1280, 375])
+def test_the_report_in_a_browser(two_corpora, page, width):  # noqa: F811
+    page.set_viewport_size({"width": width, "height": 800})
     page.context.set_offline(True)
-    page.goto(Path(capsys.readouterr().out.splitlines()[-1]).as_uri())
-    page.screenshot(path=tmp_path / "report.png")
-    assert page.evaluate(
-        "document.images.length && [...document.images].every(i => i.naturalWidth)"
-    )
+    page.goto(two_corpora[2].as_uri())
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth)")
+    assert page.locator(".answer h2").first.bounding_box()["y"] < 600
+    fraction = page.locator("mfrac").first.locator("> *")
+    assert fraction.nth(0).bounding_box()["y"] < fraction.nth(1).bounding_box()["y"]
     assert not page.locator("details pre").first.is_visible()
-    page.locator("summary").first.click()
-    assert page.locator("details pre").first.is_visible()
+    page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+    page.mouse.wheel(0, 5000)
+    if width < 1000:
+        page.locator(".jump").click()
+    assert page.locator("nav h2").evaluate("e => e.getBoundingClientRect().top < innerHeight")
+    page.locator("nav a", has_text="Is ridge enough").nth(3).click()
+    assert page.locator(":target").bounding_box()["y"] < 800
 
 
 @pytest.fixture

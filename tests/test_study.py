@@ -1,24 +1,22 @@
-import json
-import re
+"""Results folders, and the summary across them."""
 
-import nbformat
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
-import papermill
 import pytest
-from bs4 import BeautifulSoup
-from markdown_it import MarkdownIt
-from sklearn.datasets import dump_svmlight_file
+from scipy import stats
 
-from adclib import bag_of_words
-from adclib.batch import lab
-from adclib.cli import main
-from adclib.study import params, plots, prose, published, summary
-from adclib.study.params import ParameterError, resolve
-from adclib.study.session import Study
+from adclib.study import Study, published, summary
+from adclib.study.params import resolve
+from adclib.study.summary import Summary
 from tests.conftest import topics, write_corpus
 
-HOSTILE = '<script>alert("x")</script> $\\frac{ `a` [b](c)'
+FIRST_VERSION = Path(__file__).parent / "results_v1"
+WOBBLE = np.array([0.3, -0.2, 0.1, -0.4, 0.2])
 
 
 @pytest.fixture(autouse=True)
@@ -27,50 +25,18 @@ def empty_folder(tmp_path, monkeypatch):
     monkeypatch.delenv("ADCLIB_FIGURES")
 
 
-@pytest.mark.parametrize("name", params.shipped_files())
-def test_every_params_file_is_valid(name):
-    assert resolve({"dataset": name}).dataset in params.NAMES
-
-
-def test_every_corpus_has_a_params_file_and_every_parameter_is_documented():
-    assert set(params.NAMES) <= set(params.shipped_files())
-    manual = (params.shipped("params").parent / "docs" / "parameters.md").read_text(
-        encoding="utf-8"
-    )
-    assert [name for name in params.Parameters.model_fields if f"`{name}`" not in manual] == []
-
-
-def test_strings_are_converted_or_refused():
-    given = resolve(
-        {"dataset": "yelp", "bert_learning_rate": "1e-3", "chapters": "[1, 2]", "k": "7"}
-    )
-    assert (given.bert_learning_rate, given.chapters, given.k) == (0.001, [1, 2], 7)
-    for name, value in {"language": False, "k": True, "folds": "ten", "validation": 36}.items():
-        with pytest.raises(ParameterError, match=f"parameter {name} cannot be"):
-            resolve({"dataset": "yelp", name: value})
-
-
-def test_a_misspelling_in_any_file_stops_all_work(tmp_path, capsys):
-    (tmp_path / "mine.yml").write_text("dataset: rotten_tomatoes\nfold: 3\n")
-    assert main(["study", "default", "mine.yml"]) == 2
-    assert (
-        capsys.readouterr().err == "adclib: There is no parameter 'fold'; did you mean 'folds'?\n"
-    )
-    assert not (tmp_path / "figures").exists()
-
-
-def test_papermill_alone_also_refuses_a_misspelling():
-    with pytest.raises(papermill.PapermillExecutionError, match="did you mean 'seed'"):
-        papermill.execute_notebook(
-            params.shipped("notebooks") / "01_corpus.ipynb", "out.ipynb", {"sed": 1}
-        )
-
-
-def test_an_empty_vocabulary_is_refused_before_any_chapter(tmp_path, capsys):
-    rows = "".join(f"the word{i},{i % 2}\n" for i in range(30))
-    (tmp_path / "c.csv").write_text(f"text,label\n{rows}")
-    assert main(["study", "c.csv"]) == 2
-    assert re.fullmatch(r"adclib: The vocabulary is empty[^\n]*\n", capsys.readouterr().err)
+def store(run, methods, file="06_scores.csv", split="s", **record):
+    """Write a run's scores, given as a list per method."""
+    path, corpus = Path("figures", run, file), run.split("-")[0]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    folds = max(map(len, methods.values()))
+    about = {"corpus": corpus, "corpus_checksum": corpus, "sample_size": 100, "sampled": False}
+    about |= {"twins_together": True, "seed": 0, "folds_planned": folds} | record
+    Path("figures", run, "run.json").write_text(json.dumps(about))
+    rows = [(m, n, s, s, f"{split}{n}") for m in methods for n, s in enumerate(methods[m], 1)]
+    table = pd.DataFrame(rows, columns=["method", "fold", "macro_f1", "micro_f1", "split"])
+    table.assign(folds_planned=about["folds_planned"]).to_csv(path, index=False)
+    return path
 
 
 def test_no_other_run_takes_a_full_runs_folder(tmp_path):
@@ -81,18 +47,12 @@ def test_no_other_run_takes_a_full_runs_folder(tmp_path):
 
     write_corpus(tmp_path / "c.csv", topics())
     full = folder()
-    changes = [
-        {"sample": 99},
-        {"max_folds": 1},
-        {"folds": 3},
-        {"seed": 1},
-        {"k": 9},
-        {"twins_together": False},
-    ]
-    others = [folder(**change) for change in changes]
+    changes = {"sample": 99, "max_folds": 1, "folds": 3, "seed": 1, "k": 9, "plus_model": "none"}
+    changes |= {"twins_together": False, "near_twins": False}
+    others = [folder(**{name: value}) for name, value in changes.items()]
     assert full == folder(n_jobs=1) == tmp_path / "figures" / "c"
     write_corpus(tmp_path / "c.csv", topics(seed=1))
-    assert len({full, *others, folder()}) == 8
+    assert len({full, *others, folder()}) == 10
 
     table, run = pd.read_csv(full / "table.csv"), json.loads((full / "run.json").read_text())
     assert table["text"][0] == "'=1+1" and table["value"][0] == -1.5
@@ -101,150 +61,139 @@ def test_no_other_run_takes_a_full_runs_folder(tmp_path):
     assert r"50\% \& \textless{}b\textgreater{}" in (full / "latex" / "table.tex").read_text()
 
 
-@pytest.mark.parametrize("text", [HOSTILE, "`", "a``b`", "*a*\n\n# b"])
-def test_a_users_text_stays_text_in_markdown(text):
-    page = BeautifulSoup(MarkdownIt().render(f"x {prose.literal(text)} y"), "html.parser")
-    assert [tag.name for tag in page.find_all()] == ["p", "code"]
-    assert page.code.text == " ".join(text.split())
-
-
-def test_the_report_of_an_awkward_corpus_with_a_failing_chapter(tmp_path, monkeypatch, capsys):
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    corpus = topics(60, 3)
-    corpus.texts[:] = [f"{HOSTILE} {text}" for text in corpus.texts]
-    corpus.labels[corpus.labels == "class 0"], corpus.labels[1] = f"={HOSTILE}", "alone"
-    write_corpus(tmp_path / "c.csv", corpus)
-    missing = "nobody/nothing"
-    settings = {
-        "dataset": "c.csv",
-        "folds": 3,
-        "leave_out_sample": 12,
-        "resampled_splits": 2,
-        "n_jobs": 1,
-    }
-    settings |= {
-        "embedding_models": [missing],
-        "plus_model": missing,
-        "bert_model": missing,
-        "bert_folds": 1,
-    }
-    (tmp_path / "mine.yml").write_text(json.dumps(settings | {"metalazy_learner": "logistic"}))
-
-    assert main(["study", "mine.yml"]) == 1
-    printed = capsys.readouterr()
-    assert printed.err.endswith("Failed chapters: c 07_td_bert\n")
-    page = BeautifulSoup((tmp_path / printed.out.splitlines()[-1]).read_bytes(), "html.parser")
-    assert not page.select(
-        "script, link, iframe, details[open], a:not([href^='#']), img:not([src^='data:'])"
-    )
-    assert HOSTILE in page.text and len(page.select("section")) == 9
-    assert "give its folder as the model" in page.select_one(".failed").text
-    assert page.text.index("SMART ps scores a macro-F1") < page.text.index("Before any classifier")
-
-
-def test_svmlight_folds_run_and_text_chapters_step_aside(tmp_path, capsys):
-    X, y = bag_of_words().fit_transform(topics(80, 2).texts), np.arange(80) % 2
-    (tmp_path / "ready").mkdir()
-    for fold, halves in enumerate([(slice(40), slice(40, 80)), (slice(40, 80), slice(40))]):
-        for part, rows in zip(("train", "test"), halves, strict=True):
-            dump_svmlight_file(X[rows], y[rows], str(tmp_path / "ready" / f"{part}{fold}"))
-    assert (
-        main(
-            [
-                "study",
-                "ready",
-                "-p",
-                "chapters",
-                "[1, 4, 8]",
-                "-p",
-                "n_jobs",
-                "1",
-                "-p",
-                "leave_out_sample",
-                "12",
-            ]
-        )
-        == 0
-    )
-    page = (tmp_path / capsys.readouterr().out.splitlines()[-1]).read_text(encoding="utf-8")
-    assert page.count("steps aside") == 4 and "SMART ps scores" in page
-
-
-def test_lab_never_overwrites_a_students_edits(tmp_path):
-    lab.copy_chapters(tmp_path)
-    edited, deleted = sorted(tmp_path.glob("notebooks/0*.ipynb"))[:2]
-    edited.write_text("mine")
-    deleted.unlink()
-    lab.copy_chapters(tmp_path)
-    assert edited.read_text() == "mine" and nbformat.read(deleted, as_version=4).cells
-
-
-def test_ranks_use_only_equal_data():
-    runs = pd.DataFrame(
-        {
-            "corpus": ["a", "b", "b", "c"],
-            "sampled": [False, False, False, True],
-            "twins_together": True,
-            "sample_size": 9,
-            "folds_run": [2, 2, 1, 2],
-        },
-        index=["a", "b", "b-first1", "c-sample"],
-    )
-    rows = [("a", "X", 1, 50), ("a", "X", 2, 99), ("a", "Y", 1, 60), ("a", "only here", 1, 70)]
-    rows += [(run, m, 1, s) for run in runs.index[1:] for m, s in (("X", 80), ("Y", 70))]
-    table = summary.comparable(
-        runs, pd.DataFrame(rows, columns=["run", "method", "fold", "macro_f1"])
-    )
-    assert table.to_dict("index") == {"a": {"X": 50, "Y": 60}, "b": {"X": 80, "Y": 70}}
-    assert summary.friedman(table) is None
-
-
 def test_a_sample_neither_counts_as_a_run_nor_replaces_the_summary(tmp_path):
     write_corpus(tmp_path / "yelp.csv", topics(60, 2))
-    runs = pd.DataFrame({"corpus_checksum": ["abc"]}, index=["yelp"])
     for sample in (30, None):
-        study = Study(resolve({"dataset": "yelp.csv", "sample": sample, "out": "results"}))
-        study.save("table", runs)
-        summary.Folder(study.outputs, runs).save("09_runs", runs)
-        missing = summary.not_run(tmp_path / "results").index
-        assert {"acm", "medline", "industry_sector"} <= set(missing)
-        assert ("yelp" in missing) == bool(sample) != (tmp_path / "results" / "summary").exists()
+        study = Study(resolve({"dataset": "yelp.csv", "sample": sample}))
+        study.save("table", table := pd.DataFrame({"a": [1]}))
+        Summary(study.outputs).save("09_table", table)
+        assert Path("figures/summary").exists() != bool(sample)
+    store("acm-sample9", {"SVM": [1]}, sampled=True)
+    store("webkb", {"SVM": [1]})
+    missing = set(Summary("figures").not_run().index)
+    assert {"acm", "medline", "yelp"} <= missing and "webkb" not in missing
+
+
+def test_only_methods_on_the_same_folds_are_ranked():
+    store(
+        "a",
+        {"X": [50, 99], "Y": [60, 60], "short": [100], "only here": [1, 2], "Oracle": [100] * 2},
+    )
+    store("a", {"elsewhere": [100, 100]}, "11_scores.csv", split="other", folds_planned=2)
+    store("b", {"X": [80, 70], "Y": [70, 80], "short": [90, 90]})
+    store("b-first1", {"X": [1], "Y": [2]}, folds_planned=2)
+    store("c-sample9", {"X": [1, 1], "Y": [2, 2]}, sampled=True)
+    store("b", {"stale": [99, 99]}, "08_scores.csv").with_suffix(".stopped").touch()
+    ours = Summary("figures")
+    assert ours.ranked.to_dict("index") == {"a": {"X": 74.5, "Y": 60}, "b": {"X": 75, "Y": 75}}
+    assert summary.mean_ranks(ours.ranked).to_dict() == {"X": 1.25, "Y": 1.75}
+    assert ours.standings.loc["b", "rank"].to_dict() == {"short": 1, "X": 2, "Y": 2}
+    assert ours.left_out()["why"].to_dict() == {
+        "b-first1": "b stands for the same corpus",
+        "c-sample9": "a sample, while there is a fuller run",
+        "short": "ran on 1 of 2 folds in a",
+        "elsewhere": "ran on other folds in a; was not run in b",
+        "only here": "was not run in b",
+        "the scores of chapter 08 in b": "it has failed or stepped aside since it wrote them",
+    }
+
+
+def test_a_run_without_embeddings_never_stands_for_one_that_had_them(tmp_path):
+    store("a", {"SMART+": [90, 91]}, "08_scores.csv")
+    store("a-123456", {"SMART+ (no embeddings)": [80, 81], "SVM": [1, 2]}, "08_scores.csv")
+    assert Summary("figures").ranked.to_dict("index") == {"a": {"SMART+": 90.5}}
+
+    write_corpus(tmp_path / "c.csv", topics(60, 2))
+    outputs = Study(resolve({"dataset": "c.csv"})).outputs
+    outputs.table("08_steps", pd.DataFrame({"score": [90]}))
+    outputs.lacks_embeddings()
+    outputs.table("08_steps", pd.DataFrame({"score": [80]}))
+    assert pd.read_csv("figures/c/08_steps.csv")["score"][0] == 90
+
+
+def test_folders_of_the_first_version_open_whole():
+    shutil.copytree(FIRST_VERSION, "figures")
+    ours = Summary("figures")
+    printed = {"SMART vm": 84.04, "SMART pa": 84.32, "SMART ps": 84.32, "Best member": 83.45}
+    printed |= {"Plain vote": 84.32, "SVM": 83.49, "MetaLazy": 83.51, "BERT": 89.67, "SMART+": 93.3}
+    assert ours.ranked.loc["stanford"].round(2).to_dict() == printed
+    gaps = ours.beside_published()["gap"]
+    assert gaps["stanford", "SMART ps"] == 3.07 and abs(gaps["dmoz_cp", "SVM"]) < 1.1
+
+    members = Path("figures/stanford/08_members.csv")  # as written when the model was missing
+    members.write_text("".join(members.read_text().splitlines(True)[:10]))
+    assert Summary("figures").ranked.columns[0] == "SMART+ (no embeddings)"
+
+
+def test_ties_in_the_paper_table_follow_holms_correction():
+    best = np.array([90, 92, 91, 89, 93.0])
+    gaps = {"near": 0.55 + WOBBLE, "also near": 0.56 - WOBBLE, "far": 5 + WOBBLE}
+    store("a", {"best": best} | {name: best - gap for name, gap in gaps.items()})
+    t = 0.56 / (WOBBLE.std(ddof=1) * np.sqrt(1 / 5 + 1 / 4))
+    assert (alone := 2 * stats.t.sf(t, 4)) < 0.05
+    ours = Summary("figures")
+    assert ours.standings.loc[("a", "also near"), "p"] == pytest.approx(2 * alone)
+    cells = ours.paper_table().loc["a"]
+    assert cells["best"] == "91.00 ± 1.58*" and [cell[-1] for cell in cells[1:3]] == ["†", "†"]
+    assert cells["far"][-1].isdigit()
+    assert r"\textbf{91.00 ± 1.58}" in Path("figures/summary/latex/09_paper.tex").read_text("utf-8")
+
+
+def test_a_single_split_is_judged_by_mcnemar_and_banking77_beside_its_paper():
+    file = store("banking77", {"A": [95], "B": [60]}, sample_size=13_083)
+    assert Summary("figures").paper_table().iloc[0].tolist() == ["95.00*", "60.00 (not tested)"]
+    answers = {"A": "y" * 19 + "n", "B": "y" * 12 + "n" * 8}
+    rows = [(m, n, "y", given) for m in answers for n, given in enumerate(answers[m])]
+    table = pd.DataFrame(rows, columns=["method", "document", "label", "prediction"])
+    table.to_parquet(file.with_name("06_predictions.parquet"))
+    ours = Summary("figures")
+    assert ours.standings["p"].iloc[1] == pytest.approx(2 * 0.5**7)
+    assert ours.beside_published().iloc[0].tolist() == ["accuracy", 95, 93.66, 1.34]
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
+def test_the_paper_table_compiles_whatever_the_names():
+    every_latin_letter = "".join(map(chr, range(0xA1, 0x250)))
+    names = ["[a]_b & 50% #1 ${x}^~\\|<", "*", "工单 отзывы 😀", every_latin_letter]
+    for place, name in enumerate(names):
+        store(f"run{place}", {other: 80 + WOBBLE + len(other) for other in names[:3]}, corpus=name)
+    Summary("figures").paper_table()
+    command = ["pdflatex", "-halt-on-error", "figures/summary/latex/09_paper_page.tex"]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
+    assert done.returncode == 0 and Path("09_paper_page.pdf").exists(), done.stdout[-900:]
 
 
 @pytest.mark.parametrize(
-    ("name", "settings", "compared"),
+    ("corpus", "size", "record", "reason"),
     [
-        ("yelp", {}, True),
-        ("yelp", {"sample": 30}, False),
-        ("reut90", {}, False),
-        ("reut90", {"twins_together": False}, True),
+        ("yelp", 5000, {}, ""),
+        ("yelp", 5000, {"source": "abc"}, "your own file"),
+        ("yelp", 30, {"sampled": True}, "a sample"),
+        ("webkb", 8199, {}, ""),
+        ("webkb", 8282, {}, "this copy has 8,282 documents, and that of the thesis 8,199"),
+        ("reut90", 13_327, {}, "identical texts cross"),
+        ("reut90", 13_327, {"twins_together": False}, ""),
+        ("banking77", 13_083, {}, "own split"),
     ],
 )
-def test_only_a_comparable_run_is_set_beside_the_thesis(name, settings, compared, tmp_path):
-    write_corpus(tmp_path / f"{name}.csv", topics(60, 2))
-    study = Study(resolve({"dataset": f"{name}.csv"} | settings))
-    assert published.macro_f1(study.thesis_corpus).empty != compared
+def test_only_a_papers_own_copy_stands_beside_it(corpus, size, record, reason):
+    store(corpus, {"SVM": [80, 81]}, sample_size=size, **record)
+    ours = Summary("figures")
+    assert ours.beside_published().empty == bool(reason)
+    assert [reason in why for why in ours.not_compared().iloc[:, 0]] == [True] * bool(reason)
 
 
-def test_friedman_by_hand_and_its_diagram():
+def test_another_copy_of_a_corpus_is_named_and_not_mixed_in():
+    store("webkb", {"SVM": [70, 71], "mine": [1, 2]})
+    store("webkb-123456", {"SVM": [80, 81]}, corpus_checksum="other")
+    why = Summary("figures").left_out()["why"]
+    assert why.to_dict() == {"webkb-123456": "webkb stands for another copy of the corpus"}
+    assert published.corpora().at["webkb", "documents"] == 8199
+
+
+def test_friedman_by_hand():
     # Always the same order: chi-squared is N(k - 1). Demšar's Table 5 gives q = 2.343 for three.
     table = pd.DataFrame([[3, 2, 1]] * 6, columns=list("ABC"))
     test = summary.friedman(table)
-    assert test.statistic == pytest.approx(12)
+    assert test.statistic == pytest.approx(12) and summary.friedman(table[:4]) is None
     assert test.critical_difference == pytest.approx(2.343 * (3 * 4 / 36) ** 0.5, abs=1e-3)
-    ax = plots.critical_difference(summary.mean_ranks(table), test.critical_difference)
-    assert [list(line.get_xdata()) for line in ax.lines] == [[1, 2], [2, 3]]
-
-
-def test_a_sweep_plots_its_means_and_leaves_a_large_k_blank(tmp_path):
-    write_corpus(tmp_path / "c.csv", topics(90, 3))
-    pool = Study(resolve({"dataset": "c.csv", "folds": 3, "n_jobs": 1})).pool()
-    drawn = plots.sweep(pool.sweep([3, 500]), "", 50).lines[2].get_ydata()
-    assert drawn[0] == pytest.approx(100 * pool.smart(3).by_fold()["SMART ps"].mean())
-    assert np.isnan(drawn[1])
-
-
-def test_the_manuals_examples_run(capsys):
-    manual = params.shipped("params").parent / "docs" / "library.md"
-    exec("".join(re.findall(r"```python\n(.*?)```", manual.read_text("utf-8"), re.DOTALL)), {})
-    assert "['positive']" in capsys.readouterr().out

@@ -1,69 +1,91 @@
-"""`adclib study`: check every run's parameters, then execute its chapters."""
+"""`adclib study`: check every run's parameters, execute its chapters, and write the report."""
 
-import logging
-import re
 import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Event
 from time import monotonic
 from typing import Any
 
 import nbformat
-import papermill
 from jupyter_client.kernelspec import find_kernel_specs
+from tqdm import tqdm
 
-from adclib.corpora.named import NAMES
+from adclib.atomic import replacing
+from adclib.batch import chapters
+from adclib.batch.chapters import Chapter
+from adclib.batch.report import write_report
+from adclib.common import watched
 from adclib.representations.words import bag_of_words
-from adclib.runs.jobs import connect
-from adclib.study.params import (
-    ParameterError,
-    Parameters,
-    read_file,
-    resolve,
-    shipped,
-    shipped_files,
-)
+from adclib.runs.evaluation import connect
+from adclib.study.outputs import NO_EMBEDDINGS, STOPPED
+from adclib.study.params import ParameterError, Parameters, read_file, resolve
 from adclib.study.session import Study
+
+SUMMARY = "09_summary"  # it gathers what the others wrote, so it runs after all of them
 
 
 @dataclass
-class Chapter:
-    """An executed chapter. `failure` is its cause, or empty."""
+class Run:
+    """A corpus and its chapters. They get only what the user has `given`, and keep the rest."""
 
-    name: str
-    notebook: Any
-    failure: str = ""
-
-
-def settings_of(target: str) -> dict[str, Any]:
-    """The settings that a params file, a dataset's name or a corpus's path stands for."""
-    if Path(target).suffix not in (".yml", ".yaml"):
-        return {"dataset": target}
-    settings = read_file(Path(target))
-    dataset = settings.get("dataset")
-    if isinstance(dataset, str) and dataset not in (*NAMES, *shipped_files()):
-        beside = Path(target).parent / dataset
-        settings["dataset"] = str(beside) if beside.exists() else dataset
-    return settings
+    study: Study
+    given: dict[str, Any]
+    chapters: list[Chapter]
 
 
-def prepare(targets: list[str], overrides: dict[str, Any], kernel: str) -> list[Study]:
+def run_study(targets: list[str], overrides: dict[str, Any], kernel: str = "python3") -> int:
+    """Run the chapters on each params file, dataset or corpus, and print the report's path.
+
+    Returns 1 if a chapter failed, which stops no other, and else 0.
+    """
+    runs = prepare(targets, overrides, kernel)
+    queue = [(run, chapter) for run in runs for chapter in run.chapters]
+    with TemporaryDirectory() as relay, _bar(len(queue), Path(relay)) as bar:
+        for run, chapter in sorted(queue, key=lambda pair: pair[1].name == SUMMARY):
+            title, started = f"{run.study.corpus.name}: {chapter.name}", monotonic()
+            Path(relay, "progress").write_text("")
+            bar.set_description_str(title)
+            chapters.execute(chapter, run.given, kernel, Path(relay))
+            _mark_stale(chapter, run.study.outputs.folder)
+            state = "stepped aside" if chapter.stepped_aside else "done"
+            state = f"failed. {chapter.failure}" if chapter.failure else state
+            bar.write(f"{title} ({monotonic() - started:.0f} s) {state}", sys.stderr)
+            bar.update()
+    folders = [_keep(run) for run in runs]
+    report = (folders[0] if len(runs) == 1 else runs[0].study.params.root) / "report.html"
+    write_report(report, [(run.study, run.chapters) for run in runs])
+    if failed := [f"{run.study.corpus.name} {c.name}" for run, c in queue if c.failure]:
+        print(f"Failed chapters: {', '.join(failed)}", file=sys.stderr)
+    print(report)
+    return int(bool(failed))
+
+
+def prepare(targets: list[str], overrides: dict[str, Any], kernel: str) -> list[Run]:
     """Open every study, so that a fault in any of them shows before the long work."""
-    all_params = [resolve(settings_of(target) | overrides) for target in targets]
+    files = (".yml", ".yaml")
+    given = [read_file(Path(t)) if Path(t).suffix in files else {"dataset": t} for t in targets]
+    given = [settings | overrides for settings in given or [{}]]
+    all_params = [resolve({"dataset": "default"} | settings) for settings in given]
+    found = [chapters.find(params.chapters) for params in all_params]
     if kernel not in (kernels := find_kernel_specs()):
         raise ParameterError(f"There is no kernel {kernel!r}; choose from {sorted(kernels)}.")
-    for source in {path for params in all_params for path in chapter_files(params)}:
-        if not any("parameters" in c.metadata.get("tags", []) for c in _read(source).cells):
-            raise ParameterError(f"{source} has no cell tagged 'parameters'.")
     for scheduler in {p.scheduler for p in all_params if p.scheduler}:
         connect(scheduler).close()
-    studies = [Study(params) for params in all_params]
-    for study in studies:
-        for note in study.corpus.notes:
-            print(f"{study.corpus.name}: {note}", file=sys.stderr)
+    runs = []
+    for settings, params, notebooks in zip(given, all_params, found, strict=True):
+        study = Study(params)
+        for note in filter(None, [study.corpus.taken, *study.corpus.notes]):
+            print(note, file=sys.stderr)
         for fold in study.folds if study.has_texts else []:
             _check_vocabulary(fold.texts[0], study.params.language)
-    return studies
+        converted = params.model_dump(mode="json", include=set(settings) - {"dataset"})
+        runs.append(Run(study, settings | converted, notebooks))
+    return runs
 
 
 def _check_vocabulary(texts: Any, language: str) -> None:
@@ -77,47 +99,45 @@ def _check_vocabulary(texts: Any, language: str) -> None:
     vectorizer.fit(texts)
 
 
-def chapter_files(params: Parameters) -> list[Path]:
-    """The chapters in ./notebooks, where `adclib lab` put a student's copy, else the package's."""
-    own = Path("notebooks")
-    found = sorted(shipped("notebooks").glob("0[1-9]_*.ipynb"))
-    found = [own / path.name if (own / path.name).exists() else path for path in found]
-    return [path for path in found if int(path.name[:2]) in params.chapters]
+@contextmanager
+def _bar(total: int, relay: Path) -> Iterator[Any]:
+    """The run's one bar, which also shows the line that the kernel writes to the relay."""
+    layout, ended = "{bar:10} {n}/{total} {elapsed} {desc}{postfix}", Event()
+    style: dict[str, Any] = {"bar_format": layout, "leave": False, "dynamic_ncols": True}
+    (relay / "progress").touch()
 
+    def follow() -> None:
+        while not ended.wait(0.2):
+            bar.set_postfix_str((relay / "progress").read_text("utf-8", "ignore"))
 
-def run_chapters(study: Study, kernel: str) -> list[Chapter]:
-    """Execute each chapter into the run's chapters/ folder. One that fails stops no other."""
-    # Every parameter is passed, and a chapter's own cell declares only the four usual ones.
-    logging.getLogger("papermill").setLevel(logging.ERROR)
-    folder, chapters = study.outputs.folder / "chapters", []
-    folder.mkdir(parents=True, exist_ok=True)
-    for source in chapter_files(study.params):
-        started, failure = monotonic(), ""
-        print(f"{study.corpus.name}: {source.stem}", file=sys.stderr, flush=True)
-        (folder / source.name).unlink(missing_ok=True)
+    hidden = watched() is not sys.stderr
+    with tqdm(total=total, disable=hidden, **style) as bar, ThreadPoolExecutor(1) as thread:
+        thread.submit(follow)
         try:
-            papermill.execute_notebook(
-                source,
-                folder / source.name,
-                study.params.model_dump(),
-                kernel_name=kernel,
-                progress_bar=False,
-                request_save_on_cell_execute=False,
-                log_output=True,
-                stderr_file=sys.stderr,
-                extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
-            )
-        except papermill.PapermillExecutionError as error:
-            failure = f"{error.ename}: {error.evalue}"
-        except RuntimeError as error:  # the kernel died, as when memory runs out
-            failure = f"{type(error).__name__}: {error}"
-        failure = " ".join(re.sub(r"\x1b\[[\d;]*m", "", failure).split())
-        state = f"failed. {failure}" if failure else f"done in {monotonic() - started:.0f} s"
-        print(f"  {state}", file=sys.stderr)
-        done = folder / source.name
-        chapters.append(Chapter(source.stem, _read(done if done.exists() else source), failure))
-    return chapters
+            yield bar
+        finally:
+            ended.set()
 
 
-def _read(path: Path) -> Any:
-    return nbformat.read(path, as_version=4)
+def _mark_stale(chapter: Chapter, folder: Path) -> None:
+    """Keep the summary from an earlier run's scores, if the chapter stopped short of new ones."""
+    folder = Path(chapter.written[-1]["run"]) if chapter.written else folder
+    scores = (
+        folder / (NO_EMBEDDINGS * chapter.lacked_embeddings) / f"{chapter.number:02}_scores.csv"
+    )
+    if (why := chapter.failure or chapter.stepped_aside) and scores.exists() and not chapter.scores:
+        scores.with_suffix(STOPPED).write_text(why, "utf-8")
+
+
+def _keep(run: Run) -> Path:
+    """Write the executed notebooks, and return the folder for their report."""
+    scoring = [chapter for chapter in run.chapters if chapter.scores and chapter.name != SUMMARY]
+    opened = [chapter.written[0] for chapter in scoring or run.chapters if chapter.written]
+    if opened and all(Path(entry["run"]) != run.study.outputs.folder for entry in opened):
+        run.study = Study(Parameters(**opened[0]["params"]))  # the first cells chose another run
+    lacked = any(chapter.lacked_embeddings for chapter in run.chapters)
+    folder = run.study.outputs.folder / (NO_EMBEDDINGS * lacked)
+    for chapter in run.chapters:
+        with replacing(folder / "chapters" / f"{chapter.name}.ipynb") as draft:
+            nbformat.write(chapter.notebook, draft)
+    return folder

@@ -16,15 +16,13 @@ from adclib.corpora.corpus import Corpus
 from adclib.corpora.named import NAMES
 from adclib.corpora.writing import write_csv
 from adclib.study import latex
-from adclib.study.params import Parameters, resolve, shipped_files
+from adclib.study.params import READING, Parameters, resolve, shipped_files
 
 # These name the run's folder in words, or do not change its results.
 PROTOCOL = {"dataset", "sample", "folds", "max_folds", "seed", "twins_together", "language"}
 MACHINERY = {"chapters", "out", "backend", "n_jobs", "scheduler"}
-# The corpus's checksum stands for these.
-READING = ["text_column", "label_column", "split_column", "group_column"]
-READING += ["sheet", "encoding", "several_labels"]
 
+SCORES = "[0-9]*_scores.csv"
 NO_EMBEDDINGS = "no-embeddings"  # a folder inside a run's
 STOPPED = ".stopped"  # beside a chapter's scores, if it has since failed or stepped aside
 
@@ -83,6 +81,8 @@ class Outputs(Writer):
             "folds_planned": folds,
             "seed": params.seed,
         }
+        if RELAY in os.environ:
+            self.path("")  # even a chapter that goes on to fail has said which run it was
 
     @cached_property
     def record(self) -> dict[str, Any]:
@@ -151,6 +151,7 @@ def read_run(folder: Path) -> dict[str, Any]:
 
 
 def _settings(params: Parameters) -> dict[str, Any]:
+    """All else that decides a run's results. The checksum stands for how the corpus was read."""
     return params.model_dump(mode="json", exclude={*PROTOCOL, *MACHINERY, *READING})
 
 

@@ -16,7 +16,7 @@ from wcwidth import wcswidth
 from adclib.study.style import ARROW, PALETTE, colors
 
 MOST_LABELS = 30  # on one axis
-MOST_CELLS = 12  # rows or columns of a table whose numbers are written out
+MOST_CELLS = 12  # columns of a table whose numbers are written out
 MARKERS = "os^Dv<>PX"
 
 
@@ -163,7 +163,8 @@ def heat_map(
         ax.set_xticks(range(columns), across, **(tilt if tilted else {}))
     if rows <= MOST_LABELS:
         ax.set_yticks(range(rows), down)
-    for row, column in np.argwhere(np.isfinite(cells) & (max(rows, columns) <= MOST_CELLS)):
+    roomy = columns <= MOST_CELLS and rows <= 2 * MOST_CELLS
+    for row, column in np.argwhere(np.isfinite(cells) & roomy):
         value = cells[row, column]
         ink = "black" if np.dot(image.to_rgba(value)[:3], [0.3, 0.6, 0.1]) > 0.5 else "white"
         ax.text(column, row, f"{value:.{digits}f}", color=ink, ha="center", va="center", size=9)

@@ -1,17 +1,23 @@
 """Chapter 09: the results of every run in a folder, side by side."""
 
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from adclib.study import published
-from adclib.study.outputs import Outputs, Writer, read_run
+from adclib.study import latex, published
+from adclib.study.outputs import SCORES, STOPPED, Outputs, Writer, read_run
+from adclib.study.standings import LESSER, PLUS, read_scores, standings
 
-ORDER = ["SMART vm", "SMART pa", "SMART ps", "Best member", "Plain vote", "SVM", "MetaLazy", "BERT"]
 FRIEDMAN_CORPORA = 5  # with fewer, the test's chi-squared approximation is poor
+CAPTION = (
+    "Macro-F1 in percent: mean ± standard deviation over folds. The best of a row is in bold; "
+    "† marks those that it does not beat at 5% after Holm's correction (corrected t-test, or "
+    "McNemar's on a single split). A blank was not run on the row's folds."
+)
 
 
 class Friedman(NamedTuple):
@@ -20,68 +26,8 @@ class Friedman(NamedTuple):
     critical_difference: float
 
 
-class Folder(Writer):
-    """The folder of results that span runs, each of which names the runs that it draws on.
-
-    The study of a sample keeps them in its own folder, so as not to replace a full study's.
-    """
-
-    def __init__(self, outputs: Outputs, runs: pd.DataFrame) -> None:
-        self.folder = outputs.folder if outputs.sampled else outputs.params.root / "summary"
-        self.provenance = {"runs": " ".join(runs.index + ":" + runs["corpus_checksum"].str[:6])}
-
-    def _path(self, name: str) -> Path:
-        return self.folder / name
-
-
-def read(root: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The runs under `root`, and their scores: a row per run, method and fold."""
-    runs, tables = {}, {}
-    for folder in sorted(path.parent for path in root.glob("*/run.json")):
-        if files := sorted(folder.glob("0[468]_scores.csv")):
-            runs[folder.name] = run = read_run(folder)
-            scores = pd.concat(pd.read_csv(file, dtype={"corpus_checksum": str}) for file in files)
-            scores = scores[scores["corpus_checksum"] == run["corpus_checksum"]]
-            tables[folder.name] = scores.drop_duplicates(["method", "fold"]).set_index("method")
-            run["folds_run"] = scores["fold"].max()
-    columns = ["corpus", "corpus_checksum", "sample_size", "sampled", "twins_together", "seed"]
-    described = pd.DataFrame.from_dict(runs, orient="index")[
-        [*columns, "folds_planned", "folds_run"]
-    ]
-    scores = pd.concat(tables, names=["run"]).reset_index()
-    return described.rename_axis("run"), scores[scores["method"] != "Oracle"]
-
-
-def not_run(root: Path) -> pd.DataFrame:
-    """The papers' corpora that have no full run under `root`, and the command for each."""
-    found = [read_run(path.parent) for path in root.glob("*/run.json")]
-    done = [run["corpus"] for run in found if not run["sampled"]]
-    missing = published.corpora().drop(done, errors="ignore").to_frame("named by")
-    return missing.assign(status="not run", command="adclib study " + missing.index)
-
-
-def means(scores: pd.DataFrame, metric: str = "macro_f1", how: str = "mean") -> pd.DataFrame:
-    """Runs down and methods across."""
-    table = scores.pivot_table(metric, "run", "method", how)
-    first = [method for method in ORDER if method in table]
-    return table[[*first, *table.columns.difference(first)]].round(2).rename_axis(columns=None)
-
-
-def comparable(runs: pd.DataFrame, scores: pd.DataFrame) -> pd.DataFrame:
-    """Mean macro-F1 that may be ranked: one run per corpus, and only the methods found in all of
-    those runs, on the folds that all of these methods ran. Full runs outrank samples, which count
-    only when there is nothing else.
-    """
-    full = runs[~runs["sampled"]] if not runs["sampled"].all() else runs
-    order = ["twins_together", "sample_size", "folds_run"]
-    chosen = full.sort_values(order, ascending=False, kind="stable").drop_duplicates("corpus")
-    rows = scores[scores["run"].isin(chosen.index)]
-    methods = means(rows).dropna(axis=1).columns
-    per_fold = rows.pivot(index=["run", "fold"], columns="method", values="macro_f1")
-    return per_fold[methods].dropna().groupby("run").mean()
-
-
 def mean_ranks(table: pd.DataFrame) -> pd.Series:
+    """Each column's mean rank within the rows, best first. Ties share the mean of their ranks."""
     return table.round(6).rank(axis=1, ascending=False).mean().sort_values(kind="stable")
 
 
@@ -95,36 +41,172 @@ def friedman(table: pd.DataFrame) -> Friedman | None:
     return Friedman(test.statistic, test.pvalue, q * np.sqrt(methods * (methods + 1) / 6 / corpora))
 
 
-def beside_thesis(runs: pd.DataFrame, scores: pd.DataFrame) -> pd.DataFrame:
-    """Our macro-F1 and Table 3.5's, for every run and method that has both."""
-    keys = runs[["corpus", "sampled", "twins_together"]].itertuples(index=False)
-    fair = runs[[published.like_the_thesis(*key) for key in keys]]
-    ours = scores[scores["run"].isin(fair.index)].groupby(["run", "corpus", "method"], sort=False)
-    table = ours["macro_f1"].agg(folds="size", ours="mean").reset_index()
-    thesis = published.table("smart_methods").query("metric == 'macro_f1'")
-    table = table.merge(thesis.rename(columns={"score": "thesis"}), on=["corpus", "method"])
-    table["gap"] = table["ours"] - table["thesis"]
-    return table.set_index(["run", "method"])[["folds", "ours", "thesis", "gap"]].round(2)
+class Summary(Writer):
+    """Every run in a folder of results. What it saves goes to summary/ inside that folder.
 
+    Parameters
+    ----------
+    results : a folder, or a study's `outputs`
+        The study's own run then stands for its corpus among equals. The study of a sample saves
+        to its own folder, so as not to replace a full study's summary.
 
-def headline(runs: pd.DataFrame, scores: pd.DataFrame) -> pd.DataFrame:
-    """The main methods on the ranked runs, with the thesis's best where that is comparable."""
-    table = means(scores).loc[comparable(runs, scores).index]
-    table = table[[m for m in ("SMART ps", "SMART+", "MetaLazy", "SVM") if m in table]]
-    best = published.table("smart_methods").query("metric == 'macro_f1'").groupby("corpus")["score"]
-    fair = runs.loc[runs.index.isin(beside_thesis(runs, scores).index.get_level_values("run"))]
-    return table.assign(**{"best in the thesis": fair["corpus"].map(best.max())}).dropna(
-        axis=1, how="all"
-    )
+    Attributes
+    ----------
+    records : dict of run to the contents of its run.json
+    scores : dict of run to a table with a row per method and fold
+    """
 
+    def __init__(self, results: Outputs | str | Path) -> None:
+        study = results if isinstance(results, Outputs) else None
+        self.root = study.params.root if study else Path(str(results))
+        self.own = study.folder.name if study else ""
+        self.folder = study.folder if study and study.sampled else self.root / "summary"
+        folders = sorted(path.parent for path in self.root.glob("*/run.json"))
+        self.records = {folder.name: read_run(folder) for folder in folders}
+        files = {folder.name: sorted(folder.rglob(SCORES)) for folder in folders}
+        self._stale = {
+            run: [file for file in found if file.with_suffix(STOPPED).exists()]
+            for run, found in files.items()
+        }
+        scores = {r: read_scores(f for f in files[r] if f not in self._stale[r]) for r in files}
+        self.scores = {run: rows for run, rows in scores.items() if len(rows)}
+        copies = (f"{run}:{self.records[run]['corpus_checksum'][:6]}" for run in self.scores)
+        self.provenance = {"runs": " ".join(copies)}
 
-def td_bert_gaps(root: Path) -> pd.DataFrame:
-    """Per run and classifier, the mean and the largest distance from the paper's accuracies."""
-    tables = {
-        path.parent.name: pd.read_csv(path) for path in sorted(root.glob("*/07_published.csv"))
-    }
-    if not tables:
-        return pd.DataFrame()
-    gaps = pd.concat(tables, names=["run"]).set_index("classifier", append=True)["gap"].abs()
-    groups = gaps.groupby(["run", "classifier"], sort=False)
-    return groups.agg(cells="size", mean_gap="mean", largest_gap="max").round(3)
+    def path(self, name: str) -> Path:
+        return self.folder / name
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        """A row per run that has scores."""
+        if not self.scores:
+            raise ValueError(f"{self.root} holds no scores; `adclib study` writes them.")
+        runs = pd.DataFrame([self.records[run] for run in self.scores], pd.Index(self.scores))
+        shown = ["corpus", "corpus_checksum", "sample_size", "sampled", "twins_together", "seed"]
+        folds = [rows["fold"].nunique() for rows in self.scores.values()]
+        return runs[[*shown, "folds_planned"]].assign(folds_run=folds).rename_axis("run")
+
+    @cached_property
+    def standings(self) -> pd.DataFrame:
+        """A row per run and method: its scores, its rank in the run, and its test."""
+        return pd.concat(
+            {run: standings(self.scores[run]) for run in self.runs.index}, names=["run"]
+        )
+
+    def means(self, column: str = "macro-F1") -> pd.DataFrame:
+        """Runs down and methods across, whatever folds they ran on."""
+        return self.standings[column].unstack(sort=False).rename_axis(columns=None)
+
+    @cached_property
+    def chosen(self) -> dict[str, str]:
+        """For each run, the run that stands for its corpus."""
+
+        def merit(run: str) -> tuple[Any, ...]:
+            about, methods = self.runs.loc[run], set(self.scores[run]["method"])
+            whole = about["folds_run"] == about["folds_planned"]
+            latest = max(file.stat().st_mtime for file in set(self.scores[run]["file"]))
+            fullness = not about["sampled"], about["twins_together"], whole
+            embedded = PLUS in methods or PLUS + LESSER not in methods
+            return *fullness, embedded, run == self.own, len(methods), about["folds_run"], latest
+
+        standing: dict[Any, str] = {}
+        chosen = {}
+        for run in sorted(self.scores, key=merit, reverse=True):
+            record = self.records[run]
+            keys = [(record["corpus"], record["source"]), record["corpus_checksum"]]
+            chosen[run] = next((standing[key] for key in keys if key in standing), run)
+            standing = dict.fromkeys(keys, chosen[run]) | standing
+        return dict(sorted(chosen.items()))
+
+    @cached_property
+    def by_corpus(self) -> pd.DataFrame:
+        """Macro-F1 of one run per corpus; blank unless the method ran on all of its folds."""
+        fair = self.standings["macro-F1"].where(self.standings["left out"] == "")
+        table = fair.unstack(sort=False).loc[sorted(set(self.chosen.values()))]
+        table = table.dropna(axis=1, how="all").rename_axis(index="run", columns=None)
+        return table[mean_ranks(table).index]
+
+    @cached_property
+    def ranked(self) -> pd.DataFrame:
+        """The part of `by_corpus` that may be ranked: the methods found in every row. Samples
+        count only when there is no full run.
+        """
+        sampled = self.runs["sampled"][self.by_corpus.index]
+        return self.by_corpus[sampled.all() | ~sampled].dropna(axis=1)
+
+    def left_out(self) -> pd.DataFrame:
+        """Each run, method and chapter that `ranked` does not count, and why."""
+        rows = []
+        for run, other in self.chosen.items():
+            ours, theirs = (self.records[name]["corpus_checksum"] for name in (run, other))
+            if run not in self.ranked.index and self.records[run]["sampled"]:
+                rows.append((run, "a sample, while there is a fuller run"))
+            elif run != other:
+                copy = "the same corpus" if ours == theirs else "another copy of the corpus"
+                rows.append((run, f"{other} stands for {copy}"))
+        reasons = self.standings["left out"].unstack(sort=False).loc[self.ranked.index]
+        for method, why in reasons.dropna(axis=1, how="all").fillna("was not run").items():
+            runs = why[why != ""].groupby(why).groups
+            if runs:
+                rows.append((method, "; ".join(f"{w} in {', '.join(runs[w])}" for w in runs)))
+        for run, files in self._stale.items():
+            why = "it has failed or stepped aside since it wrote them"
+            rows += [(f"the scores of chapter {f.stem[:-7]} in {run}", why) for f in files]
+        return pd.DataFrame(rows, columns=["left out", "why"]).set_index("left out")
+
+    def paper_table(self, name: str = "09_paper") -> pd.DataFrame:
+        """Write corpora by methods as NAME.csv, latex/NAME.tex and latex/NAME_page.tex, a whole
+        document. `CAPTION` explains the marks; in the CSV a star stands for bold.
+        """
+        text = pd.DataFrame("", self.by_corpus.index, self.by_corpus.columns, dtype=object)
+        typeset = text.copy()
+        for cell in self.by_corpus.stack().dropna().index:
+            row = self.standings.loc[cell]
+            value = f"{row['macro-F1']:.2f}" + (f" ± {row['sd']:.2f}" if row["folds"] > 1 else "")
+            marks = {"best": "*", "tied": "†", "not tested": " (not tested)"}
+            text.at[cell] = typeset.at[cell] = value + marks.get(row["verdict"], "")
+            if row["verdict"] == "best":
+                typeset.at[cell] = latex.Latex(rf"\textbf{{{value}}}")
+        runs = self.runs.loc[text.index]
+        plain = ~(runs["corpus"].duplicated(keep=False) | runs["sampled"])
+        text.index = typeset.index = pd.Index(
+            runs["corpus"].where(plain, runs.index), name="corpus"
+        )
+        self.table(name, text)
+        self.tex(name, tabular := latex.tabular(typeset.reset_index(allow_duplicates=True)))
+        self.tex(f"{name}_page", latex.page(tabular, CAPTION))
+        return text
+
+    def not_run(self) -> pd.DataFrame:
+        """The papers' corpora that have no full run here, and the command for each."""
+        done = [r["corpus"] for r in self.records.values() if not (r["sampled"] or r["source"])]
+        missing = published.corpora()[["paper"]].drop(done, errors="ignore")
+        return missing.assign(command="adclib study " + missing.index)
+
+    def not_compared(self) -> pd.DataFrame:
+        """Runs of a paper's corpus that cannot stand beside its figures, and why."""
+        reasons = {run: published.obstacle(record) for run, record in self.records.items()}
+        rows = [(run, why) for run, why in reasons.items() if why not in ("", published.NO_PAPER)]
+        return pd.DataFrame(rows, columns=["run", "not compared, because"]).set_index("run")
+
+    def beside_published(self) -> pd.DataFrame:
+        """Our scores and the papers', for runs on a paper's own copy of its corpus."""
+        rows = []
+        for run in (run for run, record in self.records.items() if not published.obstacle(record)):
+            corpus = self.records[run]["corpus"]
+            if run in self.scores:
+                ours, theirs = self.standings.loc[run], published.macro_f1(corpus)
+                for method in ours.index.intersection(theirs.index):
+                    rows.append(
+                        (run, method, "macro-F1", ours.at[method, "macro-F1"], theirs[method])
+                    )
+                for method, _, score in published.table("banking77", corpus).to_numpy():
+                    pair = f"{ours.index[0]} against their {method}"
+                    rows.append((run, pair, "accuracy", ours["accuracy"].iloc[0], score))
+            if (file := self.root / run / "07_published.csv").exists():
+                cells = pd.read_csv(file).groupby("classifier", sort=False)[["published", "gap"]]
+                for method, (score, gap) in (100 * cells.mean()).iterrows():
+                    rows.append((run, method, "mean accuracy in chapter 07", score + gap, score))
+        table = pd.DataFrame(rows, columns=["run", "method", "measure", "ours", "published"])
+        table = table.astype({"ours": float, "published": float}).set_index(["run", "method"])
+        return table.assign(gap=table["ours"] - table["published"]).round(2)

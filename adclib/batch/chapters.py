@@ -1,0 +1,140 @@
+"""Finding the chapters, and executing one of them in a kernel of its own."""
+
+import json
+import os
+import re
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError, DeadKernelError
+from papermill.parameterize import parameterize_notebook
+from tqdm import tqdm
+
+from adclib.common import RELAY
+from adclib.study.outputs import NO_EMBEDDINGS, SCORES
+from adclib.study.params import ParameterError, shipped
+from adclib.study.prose import STEPS_ASIDE
+
+DIED = "Its kernel died, as when memory runs out. Fewer n_jobs or a sample need less."
+
+
+@dataclass
+class Chapter:
+    """A notebook and, once it has run, its outputs.
+
+    `failure` is the cause or empty, and `reached` counts the cells that were started. `written`
+    has an entry for each folder that it opened and each file that it saved: the `path`, the folder
+    of its `run`, and that run's `params`.
+    """
+
+    name: str
+    notebook: Any
+    failure: str = ""
+    reached: int = 0
+    written: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def number(self) -> int:
+        return _number(self.name)
+
+    @property
+    def scores(self) -> dict[Path, Path]:
+        """Each file of scores that it wrote, and that file's run."""
+        runs = {Path(entry["path"]): Path(entry["run"]) for entry in self.written}
+        return {path: run for path, run in runs.items() if path.match(SCORES)}
+
+    @property
+    def lacked_embeddings(self) -> bool:
+        return any(Path(e["path"]) == Path(e["run"], NO_EMBEDDINGS) for e in self.written)
+
+    def said(self, tag: str | None = None) -> list[str]:
+        """The Markdown that its cells printed; with a tag, only those cells."""
+        cells = [c for c in self.notebook.cells if not tag or tag in c.metadata.get("tags", [])]
+        shown = [output.get("data", {}) for cell in cells for output in cell.get("outputs", [])]
+        return [data["text/markdown"] for data in shown if "text/markdown" in data]
+
+    @property
+    def stepped_aside(self) -> str:
+        return next((text for text in self.said() if text.startswith(STEPS_ASIDE)), "")
+
+
+def _number(name: str) -> int:
+    return int(re.split(r"\D", name)[0])
+
+
+def find(numbers: list[int] | None = None) -> list[Chapter]:
+    """The package's chapters and those in ./notebooks, which replace any of the same name.
+
+    A chapter is a notebook whose name starts with a number.
+    """
+    folders = shipped("notebooks"), Path("notebooks")
+    paths = {path.stem: path for folder in folders for path in folder.glob("[0-9]*.ipynb")}
+    known = sorted(set(map(_number, paths)))
+    if missing := sorted(set(numbers or []) - set(known)):
+        raise ParameterError(f"There is no chapter {missing[0]}; the chapters are {known}.")
+    names = sorted(name for name in paths if _number(name) in (numbers or known))
+    return [Chapter(name, _read(paths[name])) for name in sorted(names, key=_number)]
+
+
+def _read(path: Path) -> Any:
+    """The notebook without the outputs of any earlier run."""
+    try:
+        notebook = nbformat.read(path, as_version=4)
+    except (ValueError, AttributeError, nbformat.ValidationError) as error:
+        raise ParameterError(f"{path} is not a readable notebook.") from error
+    if not any("parameters" in cell.metadata.get("tags", []) for cell in notebook.cells):
+        raise ParameterError(
+            f"{path} has no cell tagged 'parameters'. Tag its first code cell, or take the number "
+            "from its name if it is no chapter."
+        )
+    notebook.metadata.papermill = {}
+    notebook.metadata.pop("widgets", None)
+    stale = {"injected-parameters", "papermill-error-cell-tag"}
+    notebook.cells = [c for c in notebook.cells if not stale & {*c.metadata.setdefault("tags", [])}]
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cell.update(outputs=[], execution_count=None)
+    return notebook
+
+
+class _Client(NotebookClient):
+    """Passes a kernel's warnings on as they come."""
+
+    def output(self, outs: Any, msg: Any, display_id: Any, cell_index: int) -> Any:
+        if msg["msg_type"] == "stream" and msg["content"]["name"] == "stderr":
+            tqdm.write(msg["content"]["text"], sys.stderr, end="")
+        return super().output(outs, msg, display_id, cell_index)
+
+
+def execute(chapter: Chapter, given: dict[str, Any], kernel: str, relay: Path) -> None:
+    """Run a chapter as far as it goes, with the parameters `given` in place of its own.
+
+    papermill injects them. Its own loop is not used: it takes braces in a path for fields.
+    """
+    if given:
+        chapter.notebook = parameterize_notebook(
+            chapter.notebook, given, False, "Parameters", kernel, "python"
+        )
+    quiet = ["--IPKernelApp.log_level=CRITICAL"]
+    client = _Client(chapter.notebook, kernel_name=kernel, extra_arguments=quiet)
+    client.log.disabled = True  # it would announce a dead kernel in its own words
+    (relay / "written").write_text("")
+    try:
+        with client.setup_kernel(env=os.environ | {RELAY: str(relay)}):
+            for place, cell in enumerate(chapter.notebook.cells):
+                chapter.reached = place + 1
+                client.execute_cell(cell, place, client.code_cells_executed + 1)
+    except CellExecutionError as error:
+        if (error.ename, error.evalue or "0") != ("SystemExit", "0"):
+            cause = re.sub(r"\x1b\[[\d;]*m", "", f"{error.ename}: {error.evalue}")
+            chapter.failure = " ".join(cause.split())
+    except DeadKernelError:
+        chapter.failure = DIED
+    except RuntimeError as error:  # the kernel did not start
+        chapter.failure = f"{error}."
+    lines = (relay / "written").read_text().split("\n")[:-1]
+    chapter.written = list(map(json.loads, lines))

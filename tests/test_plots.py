@@ -1,0 +1,77 @@
+import warnings
+from itertools import pairwise
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from adclib.study import diagrams, plots, style
+
+NAMES = ["返金と請求に関するお問い合わせ" * 3, "$5 to $\\frac{ <b>", "_hidden", "\U0010fffd"]
+NAMES += [f"a_very_long_name_that_differs_{n}_only_in_its_middle_and_goes_on" for n in range(73)]
+
+
+@pytest.fixture(autouse=True)
+def styled():
+    with plt.rc_context():
+        style.use_style()
+        yield
+    plt.close("all")
+
+
+def drawn(ax):
+    """The key to stand-ins, once the figure has been drawn with no missing letter."""
+    key = style.make_legible(ax.figure)
+    with warnings.catch_warnings(action="error"):
+        ax.figure.canvas.draw()
+    return key
+
+
+@pytest.mark.parametrize("fonts", ["installed", "none"])
+@pytest.mark.parametrize("classes", [4, 77])
+def test_confusions_are_legible_with_any_labels_and_fonts(classes, fonts, monkeypatch, request):
+    if fonts == "none":
+        monkeypatch.setattr(style, "_fonts", list)
+    style._family_with.cache_clear()
+    request.addfinalizer(style._family_with.cache_clear)
+    counts = pd.DataFrame(1 + 50 * np.eye(classes, dtype=int), NAMES[:classes], NAMES[:classes])
+    counts.iloc[1, 0], counts.iloc[3, 2] = 30, 20
+    ax = plots.confusions(counts)
+    key, rows = drawn(ax), ax.get_yticklabels()
+    assert NAMES[3] in key.values() and (fonts == "installed" or len(key) > 1)
+    boxes = [row.get_window_extent() for row in rows]
+    assert len(rows) == min(classes, 15) and not any(a.overlaps(b) for a, b in pairwise(boxes))
+    assert min(box.x0 for box in boxes) >= 0 and NAMES[1] in style.describe(ax.figure)
+    if classes == 77:
+        assert [bar.get_width() for bar in ax.patches[:3]] == [30, 20, 1]
+
+
+def test_lines_plot_their_table_and_name_every_column():
+    table = pd.DataFrame({"_a": [1, np.nan, 3], "b": [4, 5, 6]}, [1, 10, 100])
+    ax = plots.lines(table, "Sweep", table / 10, log_x=True)
+    np.testing.assert_array_equal([line.get_ydata() for line in ax.lines], table.T)
+    assert [text.get_text().strip() for text in ax.get_legend().texts] == ["_a", "b"]
+    assert not drawn(ax) and ax.get_xscale() == "log"
+
+
+def test_fold_scores_mark_the_mean_of_the_folds_that_ran():
+    ax = plots.fold_scores(pd.DataFrame({"a": [0.5, 0.7], "b": [0.9, np.nan]}), "Scores")
+    assert [line.get_xdata()[0] for line in ax.lines[1::2]] == [60, 90]
+
+
+@pytest.mark.parametrize("diagram", [diagrams.smart, diagrams.td_bert, diagrams.smart_plus])
+def test_a_diagrams_words_stay_in_their_boxes(diagram):
+    drawn(ax := diagram())
+    boxes = [patch.get_window_extent() for patch in ax.patches]
+    for text in (text for text in ax.texts if text.get_text()):
+        corners = text.get_window_extent().corners()
+        assert any(box.count_contains(corners) == 4 for box in boxes), text.get_text()
+    assert style.describe(ax.figure).startswith("Diagram of")
+
+
+@given(st.lists(st.text("ab語", min_size=1, max_size=60), unique=True, max_size=40))
+def test_different_names_keep_different_labels_and_colours(names):
+    assert len(set(plots.short(names, 12))) == len(set(style.colors(names).values())) == len(names)
