@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
+PIP := $(BIN)/pip install -c constraints.txt
 
 .PHONY: study lab test test-slow notebooks
 
@@ -17,7 +18,7 @@ test: $(READY)
 	$(BIN)/pytest
 
 test-slow: $(READY)  # needs Chromium or Chrome on PATH
-	$(BIN)/pip install -c constraints.txt -e ".[browser]"
+	$(PIP) -e ".[browser]"
 	$(BIN)/pytest -m slow
 
 notebooks: $(READY)  # refresh the chapters' saved outputs and tests/expected
@@ -26,5 +27,10 @@ notebooks: $(READY)  # refresh the chapters' saved outputs and tests/expected
 $(READY): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit("adclib needs Python 3.11 or later: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install -c constraints.txt -e ".[dev]"
+ifeq ($(shell uname -s)$(shell command -v nvidia-smi),Linux)
+# PyPI's torch for Linux brings gigabytes of CUDA. With no GPU, and no torch at hand, try the CPU build.
+	-$(PIP) --no-deps --no-index torch 2>/dev/null || \
+		$(PIP) --no-deps --retries 1 --index-url https://download.pytorch.org/whl/cpu torch
+endif
+	$(PIP) -e ".[dev]"
 	touch $@

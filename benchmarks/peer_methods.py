@@ -64,9 +64,13 @@ class Embeddings:
     def predict(self, texts: Array) -> Array:
         return self.head.predict(self._vectors(texts))
 
+    def _cached(self, texts: Array) -> Array:
+        """With the settings under which SMART+ reads whole texts, so that the two share vectors."""
+        return SentenceEmbedder(self.model, max_tokens=512, inner_layers=True).embed(texts)[0][:, 0]
+
     def _vectors(self, texts: Array) -> Array:
         if not self.clock:
-            return SentenceEmbedder(self.model).transform(texts)
+            return self._cached(texts)
         if not self.sample or len(texts) <= self.sample:
             return self.encoder.encode(prefixed(self.model, texts), normalize_embeddings=True)
         # Whole batches, evenly spaced in the library's order, are padded as in a full run.
@@ -76,7 +80,7 @@ class Embeddings:
             first = int(middle * (len(texts) - 32))
             self.encoder.encode(ordered[first : first + 32])
         encoded = self.clock()
-        vectors = SentenceEmbedder(self.model).transform(texts)
+        vectors = self._cached(texts)
         whole = (encoded - started) * len(texts) / (32 * batches)
         self.owed += whole - (self.clock() - started)
         return vectors
