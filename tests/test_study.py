@@ -118,7 +118,8 @@ def test_folders_of_the_first_version_open_whole():
     printed |= {"Plain vote": 84.32, "SVM": 83.49, "MetaLazy": 83.51, "BERT": 89.67, "SMART+": 93.3}
     assert ours.ranked.loc["stanford"].round(2).to_dict() == printed
     gaps = ours.beside_published()["gap"]
-    assert gaps["stanford", "SMART ps"] == 3.07 and abs(gaps["dmoz_cp", "SVM"]) < 1.1
+    assert gaps["stanford", "SMART ps"] == 3.07
+    assert gaps["dmoz_cp"].abs().tolist() == [14.2, 1.3, 1.1, 0.4]
 
     members = Path("figures/stanford/08_members.csv")  # as written when the model was missing
     members.write_text("".join(members.read_text().splitlines(True)[:10]))

@@ -204,9 +204,13 @@ class Summary(Writer):
                     pair = f"{ours.index[0]} against their {method}"
                     rows.append((run, pair, "accuracy", ours["accuracy"].iloc[0], score))
             if (file := self.root / run / "07_published.csv").exists():
-                cells = pd.read_csv(file).groupby("classifier", sort=False)[["published", "gap"]]
-                for method, (score, gap) in (100 * cells.mean()).iterrows():
-                    rows.append((run, method, "mean accuracy in chapter 07", score + gap, score))
+                cells = pd.read_csv(file).sort_values("gap", key=abs, ascending=False)
+                for cell in cells.drop_duplicates("classifier").itertuples():
+                    pair, score = (
+                        f"{cell.classifier} on {cell.representation}",
+                        100 * cell.published,
+                    )
+                    rows.append((run, pair, "accuracy", score + 100 * cell.gap, score))
         table = pd.DataFrame(rows, columns=["run", "method", "measure", "ours", "published"])
         table = table.astype({"ours": float, "published": float}).set_index(["run", "method"])
         return table.assign(gap=table["ours"] - table["published"]).round(2)
