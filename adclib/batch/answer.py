@@ -29,7 +29,7 @@ def answer(study: Study, chapters: list[Chapter]) -> dict[str, Any] | None:
     table = standings(scores)
     leaders = list(table.index[table["verdict"] == "best"])
     plus = next((name for name in (PLUS, PLUS + LESSER) if name in table.index), None)
-    best = plus if plus in leaders else leaders[0]
+    best = plus if plus and plus in leaders else leaders[0]
     others = table[table["left out"] == ""].drop(best)
     found = {"table": table, "best": best, "plus": plus, "others": others}
     found |= {"command": train_command(study, plus != PLUS + LESSER), "folds": table["folds"][best]}

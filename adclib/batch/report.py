@@ -74,7 +74,8 @@ def _output(output: Any, links: dict[str, str]) -> Markup:
 
 def _view(chapter: Chapter, links: dict[str, str]) -> dict[str, Any]:
     """A chapter's title, its findings, and its cells up to where it stopped."""
-    parts, title = [], chapter.name
+    parts: list[Markup] = []
+    title = chapter.name
     for cell in chapter.notebook.cells[: chapter.reached]:
         tags, outputs = set(cell.metadata.tags), cell.get("outputs", [])
         if cell.cell_type == "markdown" and not tags & HIDDEN:

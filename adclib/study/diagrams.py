@@ -1,5 +1,6 @@
 """The methods as boxes and arrows. Each function returns its axes."""
 
+from collections.abc import Mapping
 from itertools import pairwise
 
 from matplotlib.axes import Axes
@@ -13,9 +14,9 @@ WIDTH, HEIGHT = 0.78, 0.66  # of a box, in columns and rows
 Box = tuple[float, float, str, str]  # column, row, shade, and text with a heading as first line
 
 
-def _draw(title: str, story: str, boxes: dict[str, Box], arrows: str, ax: Axes | None) -> Axes:
+def _draw(title: str, story: str, boxes: Mapping[str, Box], arrows: str, ax: Axes | None) -> Axes:
     """`arrows` holds paths such as "a>b>c"; `story` is the figure's alt text."""
-    columns, rows = (1 + max(box[side] for box in boxes.values()) for side in (0, 1))
+    columns, rows = 1 + max(b[0] for b in boxes.values()), 1 + max(b[1] for b in boxes.values())
     ax, patches = axes(ax, 0.4 + 1.15 * rows, 2.3 * columns), {}
     for name, (x, y, shade, text) in boxes.items():
         corner, (heading, body) = (x - WIDTH / 2, y - HEIGHT / 2), text.split("\n", 1)

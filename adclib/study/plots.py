@@ -88,7 +88,7 @@ def class_sizes(sizes: pd.Series, ax: Axes | None = None) -> Axes:
     ax.bar(range(1, len(sizes) + 1), sizes, 1, color=PALETTE[0])
     ends = ax.set_xticks([1, len(sizes)], short(sizes.index[[0, -1]], 36))
     for tick, side in zip(ends, ("left", "right"), strict=True):
-        tick.label1.set_horizontalalignment(side)
+        tick.label1.set(ha=side)
     ax.set(ylabel="documents", title="Class balance")
     ax.set_xlabel(f"the {len(sizes):,} classes, from the largest to the smallest")
     return ax
@@ -155,7 +155,8 @@ def heat_map(
     tilted = columns * (longest + 2) > 62
     height = min(1.5 + 0.4 * rows, 6.5) + 0.05 * longest * tilted
     ax = axes(ax, height, min(3 + 0.8 * columns + 0.07 * max(map(wcswidth, down)), 8.5))
-    image = ax.imshow(cells, **{"cmap": "cividis", "aspect": "auto"} | options)
+    options.setdefault("cmap", "cividis")
+    image = ax.imshow(cells, aspect="auto", **options)
     ax.figure.colorbar(image, ax=ax, extend="min" if (cells < image.norm.vmin).any() else "neither")
     tilt: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
     ax.set(xticks=[], yticks=[], xlabel=table.columns.name or "", ylabel=table.index.name or "")

@@ -110,7 +110,9 @@ def _as_html(table: pd.DataFrame) -> str:
     for place, (_, column) in enumerate(table.items()):
         if column.hasnans and column.dtype != float:  # `na_rep` serves NaN alone
             cells.isetitem(place, column.astype(object).where(column.notna(), ""))
-    return cells.to_html(na_rep="", notebook=True, max_rows=100, max_cols=30)
+    note = "<p><small>A blank was not run, or is undefined for these data.</small></p>"
+    html = cells.to_html(na_rep="", notebook=True, max_rows=100, max_cols=30)
+    return html + note if table.isna().any(axis=None) else html
 
 
 def use_style() -> None:
