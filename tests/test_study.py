@@ -151,6 +151,9 @@ def test_a_single_split_is_judged_by_mcnemar_and_banking77_beside_its_paper():
     assert ours.standings["p"].iloc[1] == pytest.approx(2 * 0.5**7)
     assert ours.beside_published().iloc[0].tolist() == ["accuracy", 95, 93.66, 1.34]
 
+    store("banking77", {"A": [60], "B": [95]})  # first in macro-F1, yet right less often
+    assert Summary("figures").standings["verdict"].tolist() == ["best", "tied"]
+
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
 def test_the_paper_table_compiles_whatever_the_names():

@@ -90,6 +90,5 @@ def _p(scores: pd.DataFrame, best: str, other: str) -> float:
     answers = [read_predictions(scores, method).sort_index() for method in (best, other)]
     if not all(map(len, answers)):
         return np.nan
-    return mcnemar_test(
-        *((rows["label"] == rows["prediction"]).to_numpy() for rows in answers)
-    ).pvalue
+    test = mcnemar_test(*(rows["label"] == rows["prediction"] for rows in answers))
+    return test.pvalue if test.only_a > test.only_b else 1.0  # the other may be the more accurate
