@@ -52,6 +52,7 @@ class VectorStore:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             try:
                 with closing(sqlite3.connect(self.path, timeout=60)) as db, db:
+                    db.execute("PRAGMA synchronous = OFF")  # checksums catch what a crash leaves
                     db.execute(TABLE)
                     work(db)
             except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
