@@ -18,9 +18,11 @@ def compare(X: Matrix, backend: str) -> dict[str, Any]:
     ours = CosineNeighbors(200, backend=backend)
     ours.fit(X[:200]).kneighbors(queries[:1])  # starts CUDA
     slow, (expected, _) = timed(lambda: plain.fit(X).kneighbors(queries), repeats)
-    fast, (distances, _) = timed(lambda: ours.fit(X).kneighbors(queries), repeats)
+    indexing, _ = timed(lambda: ours.fit(X), repeats)
+    searching, (distances, _) = timed(lambda: ours.kneighbors(queries), repeats)
     error = np.abs(distances - expected).max()
-    return {"plain s": slow, "adclib s": fast, "x": slow / fast, "largest error": error}
+    times = {"plain s": slow, "fit s": indexing, "query s": searching}
+    return times | {"x": slow / (indexing + searching), "largest error": error}
 
 
 def main() -> None:
