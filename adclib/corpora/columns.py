@@ -1,63 +1,15 @@
 """Which columns of a table hold the texts and the labels. A real choice is the user's."""
 
-import re
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Self, TypeAlias
+from typing import TypeAlias
 
 from adclib.corpora import names
 from adclib.corpora.errors import CorpusError, setting
-from adclib.corpora.grid import Cells, as_strings
-from adclib.corpora.grid import as_text as as_text
+from adclib.corpora.profiles import Profile
 from adclib.corpora.tables import Table
 
 Column: TypeAlias = str | int | None  # a name, a number from 1, or None to find it
 Columns: TypeAlias = Column | Sequence[str | int]
-
-SAMPLE_CELLS = 20_000
-LETTER = re.compile(r"[^\W\d_]|[\U0001f300-\U0001faff\u2600-\u27bf]")  # or an emoji
-WORDS = re.compile(r"[^\W\d_]{2}\S*\s+(\S+\s+)?\W*[^\W\d_]{2}|[\u0e00-\u0eff\u3040-\u9fff]{4}")
-CODE = re.compile(r"\S*[\d@/]\S*|\{\".*|\[[\"{].*")  # an id, an address or nested JSON
-
-
-@dataclass
-class Profile:
-    """What a column holds, from rows spread over the table."""
-
-    values: set[str]
-    filled: int
-    rows: int
-    size: int  # characters in the cells that could be texts
-    worded: int  # cells with several words
-
-    @classmethod
-    def of(cls, cells: Cells, rows: int) -> Self:
-        step = -(-len(cells) // rows)
-        # Rows often cycle through the classes, so the steps are uneven.
-        places = [min(n + n * n % 1009 % step, len(cells) - 1) for n in range(0, len(cells), step)]
-        sample = [cells[n] for n in places] if isinstance(cells, list) else cells.take(places)
-        filled = [cell for text in as_strings(sample).to_pylist() if (cell := text.strip())]
-        texts = [c for c in filled if LETTER.search(c) and not CODE.fullmatch(c[:200])]
-        worded = sum(bool(WORDS.search(text[:200])) for text in texts)
-        return cls(set(filled), len(filled), len(places), sum(map(len, texts)), worded)
-
-    @property
-    def is_sparse(self) -> bool:
-        return 3 * self.filled < self.rows
-
-    @property
-    def repeats(self) -> bool:
-        return len(self.values) <= max(self.filled / 2, min(self.filled - 1, 2))
-
-    @property
-    def is_prose(self) -> bool:
-        long = self.size > 40 * self.filled and len(self.values) > 1
-        return 2 * self.worded > self.filled and (long or not self.repeats)
-
-    @property
-    def is_split(self) -> bool:
-        parts = {names.PARTS.get(names.plain(value)) for value in list(self.values)[:9]}
-        return len(parts) > 1 and None not in parts
 
 
 def listed(columns: Columns) -> list[str | int]:
@@ -175,8 +127,7 @@ def _could_be_text(found: Profile, largest: int) -> bool:
 
 
 def _profiles(table: Table, taken: Collection[int]) -> dict[int, Profile]:
-    rows = max(SAMPLE_CELLS // max(len(table.columns), 10), 50)
-    return {p: Profile.of(cells, rows) for p, cells in enumerate(table.columns) if p not in taken}
+    return {place: found for place, found in enumerate(table.profiles) if place not in taken}
 
 
 def _matches(table: Table, wanted: str | int, by_number: bool = True) -> Iterable[int]:

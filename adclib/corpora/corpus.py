@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from adclib.common import Array, Matrix, check_count, check_texts
 from adclib.corpora.errors import CorpusError as CorpusError
@@ -45,7 +46,13 @@ class Corpus:
     source: pd.DataFrame | None = None
 
     def __post_init__(self) -> None:
-        self.texts = np.fromiter(check_texts(self.texts), dtype=object)
+        is_flat = isinstance(self.texts, np.ndarray) and self.texts.ndim == 1
+        if not (
+            is_flat
+            and self.texts.dtype == object
+            and infer_dtype(self.texts, skipna=False) == "string"
+        ):
+            self.texts = np.fromiter(check_texts(self.texts), dtype=object)
         self.labels = np.asarray(self.labels)
         if self.test is not None:
             self.test = np.asarray(self.test, dtype=bool)

@@ -1,5 +1,6 @@
 """Delimited text: which delimiter a file has, and whether its quotation marks enclose cells."""
 
+import codecs
 import csv
 import io
 import re
@@ -9,11 +10,12 @@ from contextlib import suppress
 from itertools import islice, zip_longest
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from adclib.corpora import files, names
 from adclib.corpora.errors import CorpusError
-from adclib.corpora.grid import Grid, as_strings
+from adclib.corpora.grid import Grid, as_strings, may_hold
 
 DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
 PUNCTUATION = ",;"
@@ -25,22 +27,21 @@ class _BadQuote(CorpusError):
     pass
 
 
-def read_delimited(text: str, file: files.File, encoding: str) -> Grid:
+def read_delimited(data: bytes, file: files.File, encoding: str) -> Grid:
     """Read cells as Python's `csv` module writes them, or as they stand if nothing is quoted."""
-    stated = re.match(r"sep=(.)(\r\n?|\n)", text)  # Excel's own way to name the delimiter
-    data = (text[stated.end() :] if stated else text).encode(errors="replace")
+    stated = re.match(rb"sep=([\t!-~])(\r\n?|\n)", data)  # Excel's way to name the delimiter
+    data = data[stated.end() :] if stated else data
     csv.field_size_limit(max(csv.field_size_limit(), files.MAX_BYTES))
-    delimiter = stated[1] if stated else _delimiter(data)
+    delimiter = stated[1].decode() if stated else _delimiter(data)
     if delimiter:
         return _table(data, file, delimiter)
-    lines = Grid([pa.chunked_array([re.split(r"\r\n?|\n", text)], pa.large_string())])
     # A spreadsheet quotes even a single column; in a plain list, the marks belong to the texts.
     if files.kind(file) in (".csv", ".tsv") or encoding.lower().startswith("utf-16"):
         with suppress(_BadQuote):
             cells = _parse(data, file, "\x1f")
-            if len(cells.columns) == 1 and not _has_lone_quote(data, ""):
+            if len(cells.columns) == 1 and _is_well_quoted(data, "\x1f"):
                 return cells
-    return lines
+    return Grid([pa.chunked_array([data.splitlines()], pa.binary()).cast(pa.string())])
 
 
 def _rows(data: bytes, delimiter: str, quoted: bool = True, spaced: bool = False) -> Any:
@@ -84,7 +85,7 @@ def _delimiter(data: bytes) -> str | None:
             continue
         width, alike = Counter(map(len, wide)).most_common(1)[0]
         named = any(map(names.is_usual, wide[0])) and all(map(names.is_short, wide[0]))
-        named = named and (wide[0] is rows[0] or len(wide[0]) == width) and len(rows) > 1
+        named = named or any(sum(map(names.is_usual, row[:50])) > 1 for row in wide[:5])
         # In a list of sentences, commas are followed by spaces, and part no column of labels.
         lines = [r for r in islice(_rows(data, delimiter, quoted=False), SAMPLE) if len(r) > 1]
         spaced = sum(all(cell[:1] == " " for cell in row[1:]) for row in lines)
@@ -92,6 +93,8 @@ def _delimiter(data: bytes) -> str | None:
         columns = zip(*(row for row in wide if len(row) == width), strict=True)
         repeats = alike >= 0.9 * len(rows) and any(len(set(c)) <= 0.7 * alike for c in columns)
         quoted = paired and f'"{delimiter}'.encode() in data[:100_000] and alike == len(rows)
+        is_list = len(rows[0]) == 1 and names.is_usual(rows[0][0])
+        prose = prose or (is_list and delimiter in PUNCTUATION)
         headed = named and wide[0] is rows[0] and not prose
         if headed or (2 * len(wide) > len(rows) and (named or repeats or quoted or not prose)):
             scores[delimiter] = (alike / len(rows) + named / 2, paired, not prose, repeats)
@@ -101,20 +104,44 @@ def _delimiter(data: bytes) -> str | None:
 def _table(data: bytes, file: files.File, delimiter: str) -> Grid:
     """Quotation marks are plain text only where each line is a whole row without them."""
     spaced, bare = _is_spaced(data, delimiter), None
+    regular = not spaced and _is_well_quoted(data, delimiter)
     try:
-        grid = _parse(data, file, delimiter, spaced=spaced)
+        grid = _parse_fast(data, delimiter) if regular else None
+        grid = grid or _parse(data, file, delimiter, spaced=spaced)
     except _BadQuote:
         if delimiter in PUNCTUATION or not (bare := _as_it_stands(data, file, delimiter)):
             raise
         return bare
     joined = next(_joined_rows(grid, delimiter), None)
-    if joined or (delimiter not in PUNCTUATION and not spaced and _has_lone_quote(data, delimiter)):
+    if joined or (delimiter not in PUNCTUATION and not spaced and not regular):
         bare = _as_it_stands(data, file, delimiter)
     if joined and not bare:
         grid.notes.append(
             f"Quotation marks make one row, number {joined:,}, of lines that each look like a row."
         )
     return bare or grid
+
+
+def _parse_fast(data: bytes, delimiter: str) -> Grid | None:
+    """Arrow's parser is several times as fast, but needs rows of one width and checks no quote."""
+    import pyarrow.csv
+
+    width = len(next(_rows(data, delimiter), []))
+    if not 1 < width <= files.MAX_COLUMNS or b"\0" in data or data.startswith(codecs.BOM_UTF8):
+        return None
+    columns = dict.fromkeys(map(str, range(width)), pa.string())
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(column_names=list(columns), block_size=2**21),
+            pyarrow.csv.ParseOptions(
+                delimiter=delimiter, newlines_in_values=b'"' in data, ignore_empty_lines=False
+            ),
+            pyarrow.csv.ConvertOptions(column_types=columns, check_utf8=False),
+        )
+    except pa.ArrowInvalid:
+        return None
+    return Grid(table.columns, delimiter=delimiter)
 
 
 def _parse(
@@ -159,10 +186,17 @@ def _as_it_stands(data: bytes, file: files.File, delimiter: str) -> Grid | None:
     return grid
 
 
-def _has_lone_quote(data: bytes, delimiter: str) -> bool:
-    """Whether a mark stands inside a cell undoubled, which no program that quotes would write."""
-    inner = f'[^"\r\n{re.escape(delimiter)}]'
-    return bool(re.search(f'"(?<={inner}"){inner}'.encode(), data))
+def _is_well_quoted(data: bytes, delimiter: str) -> bool:
+    """Whether every mark opens a cell, closes one or is doubled, as programs write them."""
+    if b'"' not in data:
+        return True
+    text, step = np.frombuffer(data, np.uint8), 2**18
+    marks = np.concatenate(
+        [np.flatnonzero(text[n : n + step] == ord('"')) + n for n in range(0, len(text), step)]
+    )
+    is_edge = np.isin(np.arange(256), list(f'"\r\n{delimiter}'.encode()))
+    beside = text.take(np.r_[marks[::2] - 1, marks[1::2] + 1], mode="clip")
+    return len(marks) % 2 == 0 and bool(is_edge[beside].all())
 
 
 def _joined_rows(grid: Grid, delimiter: str) -> Iterator[int]:
@@ -172,10 +206,9 @@ def _joined_rows(grid: Grid, delimiter: str) -> Iterator[int]:
     width = len(grid.columns)
     values: dict[int, set[str]] = {}
     for place, column in enumerate(grid.columns):
-        broken = pc.match_substring(column, "\n")
-        if not pc.any(broken).as_py():
+        if not may_hold(column, b"\n"):
             continue
-        suspects = pc.and_(broken, pc.match_substring(column, delimiter))
+        suspects = pc.and_(pc.match_substring(column, "\n"), pc.match_substring(column, delimiter))
         for number in pc.indices_nonzero(suspects).to_pylist():
             cell = column[number].as_py().replace("\r\n", "\n")
             whole = delimiter * place + cell + delimiter * (width - place - 1)

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from adclib.common import Array
 from adclib.corpora import columns, names
@@ -14,6 +13,8 @@ from adclib.corpora.columns import Column, Columns
 from adclib.corpora.errors import CorpusError, setting
 from adclib.corpora.grid import Cells, as_strings, is_filled
 from adclib.corpora.tables import Table
+
+PARTS = ("train", "validation", "test")
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,12 @@ class Options:
 
 @dataclass
 class Documents:
-    """What one table or folder holds. `parts` and `groups` have a string or None per document."""
+    """What one table or folder holds. A document's part is a position in `PARTS`."""
 
     texts: Array
-    labels: Array
-    parts: Array
-    groups: Array
+    labels: pd.Categorical
+    parts: Array | None
+    groups: Array | None
     source: pd.DataFrame
     notes: list[str]
 
@@ -96,17 +97,19 @@ def documents_in(table: Table, roles: Roles, file: str, part: str | None = None)
     """The table's rows, but for blank ones, repeats of the header and a closing total."""
     for place in (*roles.texts, roles.label):
         _check_flat(table, place, lists=place == roles.label)
-    labels = _strings(table.columns[roles.label])
-    kept = is_filled(table.columns[roles.label])
+    labels = _coded(table.columns[roles.label])
+    kept = np.array([bool(cell.strip()) for cell in labels.categories])[labels.codes]
     for column in table.columns if not kept.all() else []:
         kept |= is_filled(column)
     if table.header_number:
-        like_header = np.flatnonzero(labels == table.names[roles.label])
-        for name, column in zip(table.names, table.columns, strict=True):
-            cells = _strings(column, like_header)
-            like_header = like_header[[c.removeprefix("\ufeff") == name for c in cells]]
+        header = [name.strip() for name in table.names]
+        like_header = [
+            row
+            for row in np.flatnonzero(labels == table.names[roles.label])[:10_000]
+            if [cell.removeprefix("\ufeff") for cell in table.rows(row, row + 1)[0]] == header
+        ]
         kept[like_header] = False
-        if len(like_header):
+        if like_header:
             table.notes.append(f"Passed over {len(like_header):,} repeat(s) of the header.")
     last = table.rows(len(table) - 1, len(table))[0]
     if names.plain(next(filter(None, last), "")) in names.TOTAL and labels[-1] not in labels[:-1]:
@@ -115,21 +118,27 @@ def documents_in(table: Table, roles: Roles, file: str, part: str | None = None)
     if table.delimiter:
         _check_whole_rows(table, roles, labels, kept)
 
-    rows = np.flatnonzero(kept)
-    parts, groups = np.full(len(rows), part, object), np.full(len(rows), None, object)
+    rows = slice(None) if kept.all() else np.flatnonzero(kept)
+    parts = groups = None
     if roles.split is not None:
         parts = _parts(table, roles.split, rows)
+    elif part:
+        parts = np.full(kept.sum(), PARTS.index(part))
     if roles.group is not None:
-        groups[:] = [cell.strip() or None for cell in _strings(table.columns[roles.group], rows)]
-    texts = np.fromiter(table.texts(roles.texts), object, len(table))[rows]
-    source = _frame(table, file)
-    source = source if kept.all() else source.iloc[rows]
+        groups = np.array([cell.strip() or None for cell in table.texts([roles.group])], object)[
+            rows
+        ]
+    if len(roles.texts) == 1:
+        texts = as_strings(table.columns[roles.texts[0]]).to_numpy()[rows]
+    else:
+        texts = np.fromiter(table.texts(roles.texts), object)[rows]
+    source = _frame(table, file).iloc[rows]
     return Documents(texts, labels[rows], parts, groups, source, table.notes)
 
 
 def places(files: list[str], file_of: Array, numbers: Array) -> pd.MultiIndex:
     """The index of `Corpus.source`."""
-    levels = [pd.Index(files, dtype=object), np.arange(numbers.max(initial=0) + 1)]
+    levels = [pd.Index(files, dtype=object), pd.RangeIndex(numbers.max(initial=0) + 1)]
     return pd.MultiIndex(levels, [file_of, numbers], names=["file", "row"], verify_integrity=False)
 
 
@@ -147,12 +156,10 @@ def _frame(table: Table, file: str) -> pd.DataFrame:
     return pd.DataFrame(cells, copy=False).set_axis(index)
 
 
-def _strings(cells: Cells, rows: Array | None = None) -> Array:
-    """A column as an object array in which equal cells are one string."""
-    if rows is not None:
-        cells = [cells[row] for row in rows] if isinstance(cells, list) else cells.take(rows)
-    coded = pc.dictionary_encode(as_strings(cells).combine_chunks())
-    return np.array(coded.dictionary.to_pylist(), dtype=object)[coded.indices.to_numpy()]
+def _coded(cells: Cells) -> pd.Categorical:
+    coded = as_strings(cells).dictionary_encode().combine_chunks()
+    distinct = pd.Index(coded.dictionary.to_pylist(), dtype=object)
+    return pd.Categorical.from_codes(coded.indices.to_numpy(), distinct, validate=False)
 
 
 def _check_flat(table: Table, place: int, lists: bool) -> None:
@@ -169,11 +176,11 @@ def _check_flat(table: Table, place: int, lists: bool) -> None:
             )
 
 
-def _check_whole_rows(table: Table, roles: Roles, labels: Array, kept: Array) -> None:
+def _check_whole_rows(table: Table, roles: Roles, labels: pd.Categorical, kept: Array) -> None:
     """The second line of an unquoted text must not become a class."""
     if table.columns[max(roles.texts)].null_count:
         short = table.columns[max(roles.texts)].is_null().to_numpy()
-        known = {"", *labels[~short]}
+        known = {"", *labels[~short].unique()}
         for row in np.flatnonzero(short & kept):
             if labels[row] not in known:
                 raise CorpusError(
@@ -182,14 +189,15 @@ def _check_whole_rows(table: Table, roles: Roles, labels: Array, kept: Array) ->
                 )
 
 
-def _parts(table: Table, place: int, rows: Array) -> Array:
+def _parts(table: Table, place: int, rows: Array | slice) -> Array:
     """Each row's part: by its name, or by yes and no under a name like `is_test`."""
     meanings = dict(names.PARTS)
     if part := names.part_of(table.names[place]):
         other = "test" if part == "train" else "train"
         meanings |= dict.fromkeys(["1", "true", "yes"], part)
         meanings |= dict.fromkeys(["0", "false", "no"], other)
-    codes, cells = pd.factorize(_strings(table.columns[place], rows))
+    coded = _coded(table.columns[place])[rows].remove_unused_categories()
+    cells = list(coded.categories)
     parts = [meanings.get(names.plain(cell)) or names.part_of(cell) for cell in cells]
     if unknown := [cell[:30] for cell, part in zip(cells, parts, strict=True) if not part]:
         raise CorpusError(
@@ -197,4 +205,4 @@ def _parts(table: Table, place: int, rows: Array) -> Array:
             f"{unknown[:5]}; expected train, test or validation in every row. To keep rows with "
             f"one value in one fold, set {setting('group_column')} instead."
         )
-    return np.array(parts, dtype=object)[codes]
+    return np.array(list(map(PARTS.index, parts)), int)[coded.codes]

@@ -96,7 +96,7 @@ def read_bytes(file: File) -> bytes:
         check_size(file, file.stat().st_size if isinstance(file, Path) else 0)
         opener = OPENERS.get(PurePath(file.name).suffix.lower())
         stream = opener(stored) if opener else stored
-        while piece := stream.read(2**20):
+        while piece := stream.read(2**20 if opener else 2**26):
             pieces.append(piece)
             size += len(piece)
             ended = b"\n" in piece or b"\r" in piece or kind(file) == ".json"
@@ -124,8 +124,8 @@ def decode(data: bytes, name: object, encoding: str | None = None) -> tuple[str,
         before = data[: getattr(error, "start", 0)].decode(encoding, "replace")
         line = 1 + (before.count("\n") or before.count("\r"))
         raise CorpusError(
-            f"Line {line:,} of {name} is not {encoding}, after {before[-20:]!r}: correct it, or "
-            f"set {setting('encoding')} to the file's own, such as windows-1252."
+            f"Line {line:,} of {name} is not {encoding}, after {before[-20:]!r}: correct it there. "
+            f"If the whole file has another encoding, set {setting('encoding')}."
         ) from None
 
 

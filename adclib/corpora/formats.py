@@ -70,7 +70,6 @@ def read_grid(
         return _parquet(data, file)
 
     text, found = files.decode(data, file, encoding)
-    del data
     opening = text[:20_000]
     for name, sign in SIGNS.items():
         if re.match(sign, opening):
@@ -78,7 +77,8 @@ def read_grid(
     if kind in JSON or (re.match(r'\s*(\[\s*)?\{\s*"[^"]*"\s*:', opening) and kind not in TABLES):
         grid = _json(text, file)
     else:
-        grid = _labelled_lines(text) or read_delimited(text, file, found)
+        utf8 = data if found == "utf-8" and not encoding else text.encode(errors="replace")
+        grid = _labelled_lines(text) or read_delimited(utf8, file, found)
     grid.encoding = found
     if not encoding and not files.is_unicode(found):
         grid.notes.append(judged(text, found))

@@ -42,8 +42,9 @@ class Grid:
 
     def rows(self, start: int, stop: int) -> list[list[str]]:
         """A few rows, as texts without surrounding spaces."""
-        columns = (as_strings(column[start:stop]).to_pylist() for column in self.columns)
-        return [[cell.strip() for cell in row] for row in zip(*columns, strict=True)]
+        parts = (column[start:stop] for column in self.columns)
+        columns = (part if isinstance(part, list) else part.to_pylist() for part in parts)
+        return [[as_text(cell).strip() for cell in row] for row in zip(*columns, strict=True)]
 
 
 def transposed(rows: Sequence[Sequence[Any]]) -> list[Cells]:
@@ -52,6 +53,8 @@ def transposed(rows: Sequence[Sequence[Any]]) -> list[Cells]:
 
 def as_text(cell: Any) -> str:
     """A cell as a spreadsheet shows it, with one kind of line break."""
+    if isinstance(cell, str) and cell.isascii() and "\r" not in cell:
+        return cell
     if cell is None or (isinstance(cell, float) and cell != cell):
         return ""
     if isinstance(cell, float) and cell.is_integer():
@@ -69,12 +72,18 @@ def as_strings(cells: Cells) -> Any:
 
     if not isinstance(cells, list):
         if cells.type in (pa.string(), pa.large_string()) or pa.types.is_integer(cells.type):
-            strings = cells.cast(pa.large_string()).fill_null("")
-            if pc.any(pc.match_substring(strings, "\r")).as_py():
+            strings = cells.cast(pa.string()) if pa.types.is_integer(cells.type) else cells
+            strings = strings.fill_null("") if strings.null_count else strings
+            if may_hold(strings, b"\r"):
                 return pc.replace_substring_regex(strings, "\r\n?", "\n")
             return strings
         cells = cells.to_pylist()
     return pa.chunked_array([pa.array(list(map(as_text, cells)), pa.large_string())])
+
+
+def may_hold(strings: Any, byte: bytes) -> bool:
+    """A quick look through an Arrow array's raw memory, which a slice shares with its whole."""
+    return any(byte in bytes(chunk.buffers()[2] or b"") for chunk in strings.chunks)
 
 
 def is_filled(cells: Cells) -> Any:

@@ -3,11 +3,9 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
-import pandas as pd
 
 from adclib.corpora.corpus import Corpus
 from adclib.corpora.errors import CorpusError, setting
@@ -22,12 +20,16 @@ SPREADSHEET_ERROR = re.compile(r"#(N/A|N/D|(DIV/0|REF|VALUE|VALOR|NUM|NULL)!|(NA
 WIDE_LETTERS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 
 
-def with_classes(raw: Corpus, several_labels: str | None = None) -> Corpus:
-    """Turn each document's label cell into its class, and leave out documents without one."""
+def with_classes(raw: Corpus, cells: list[str], several_labels: str | None = None) -> Corpus:
+    """Give each document its class, and leave out those without one.
+
+    `raw.labels` are positions in `cells`, the distinct label cells; the work is done on those.
+    """
     if not len(raw):
         raise CorpusError(f"{raw.name} has no documents.")
-    codes, found = pd.factorize(raw.labels)
-    cells, counts, notes = list(found), np.bincount(codes).tolist(), list(raw.notes)
+    codes, notes = raw.labels, raw.notes
+    counts = np.bincount(codes, minlength=len(cells)).tolist()
+    cells = [cell if count else "" for cell, count in zip(cells, counts, strict=True)]
     labels = _split(cells, several_labels is not None)
     if several := [n for n, parts in enumerate(labels) if len(parts) > 1]:
         documents = f"{sum(counts[n] for n in several):,} document(s)"
@@ -48,23 +50,23 @@ def with_classes(raw: Corpus, several_labels: str | None = None) -> Corpus:
         labels = _combined(cells, labels)
 
     sizes = np.array(list(map(len, labels)))
-    each = sizes[codes]
-    if not each.any():
+    classes = np.array([label for parts in labels for label in parts], dtype=object)
+    if not len(classes):
         raise CorpusError(f"{raw.name} has no labelled documents.")
-    if lacking := np.count_nonzero(each == 0):
+    if lacking := np.dot(sizes == 0, counts):
         notes.append(f"Left out {lacking:,} row(s) without a label.")
-    rows = np.repeat(np.arange(len(raw)), each)
-    within = np.arange(len(rows)) - np.repeat(np.cumsum(each) - each, each)
-    flat = np.array([label for parts in labels for label in parts], dtype=object)
-    corpus = raw if (each == 1).all() else raw.subset(rows)
+    corpus, places = raw, (np.cumsum(sizes) - sizes)[codes]
+    if lacking or sizes.max() > 1:
+        each = sizes[codes]
+        rows = np.repeat(np.arange(len(raw)), each)
+        places = places[rows] + np.arange(len(rows)) - (np.cumsum(each) - each)[rows]
+        if raw.groups is None and sizes.max() > 1:
+            raw.groups = np.arange(len(raw))
+        corpus = raw.subset(rows)
     if not any(map(str.strip, corpus.texts)):
         raise CorpusError(f"Every text of {raw.name} is blank.")
-    return replace(
-        corpus,
-        labels=flat[(np.cumsum(sizes) - sizes)[codes[rows]] + within],
-        groups=rows if corpus.groups is None and each.max() > 1 else corpus.groups,
-        notes=notes,
-    )
+    corpus.labels = classes[places]
+    return corpus
 
 
 def _split(cells: list[str], expected: bool) -> list[list[str]]:

@@ -18,7 +18,7 @@ from adclib.corpora.corpus import Corpus
 from adclib.corpora.documents import Options
 from adclib.corpora.downloads import SOURCES, locate
 from adclib.corpora.errors import CorpusError, setting
-from adclib.corpora.labels import SEVERAL, with_classes
+from adclib.corpora.labels import SEVERAL
 from adclib.corpora.readers import read_corpus
 
 MOVIE_REVIEWS = "movie_reviews/data/combined_movie_reviews.csv"
@@ -99,7 +99,10 @@ def load_corpus(
 
 def _summary(corpus: Corpus) -> str:
     """The counts and the split, around what the reader said it took."""
-    facts = [f"{len(corpus):,} documents in {len(corpus.class_sizes):,} classes", corpus.taken]
+    facts = [
+        f"{len(corpus):,} documents in {len(set(corpus.labels.tolist())):,} classes",
+        corpus.taken,
+    ]
     if corpus.test is not None:
         test = int(corpus.test.sum())
         facts.append(f"its own split, {len(corpus) - test:,} to train and {test:,} to test")
@@ -158,4 +161,4 @@ def _sentiment140(archive: Path) -> Corpus:
     names = {"0": "negative", "4": "positive"}
     rows = [row for row in csv.reader(io.StringIO(text)) if row and row[0] in names]
     texts, labels = [row[-1] for row in rows], [names[row[0]] for row in rows]
-    return with_classes(Corpus(np.array(texts, object), np.array(labels, object), "stanford"))
+    return Corpus(np.array(texts, object), np.array(labels, object), "stanford")

@@ -20,7 +20,8 @@ OTHER_LABEL = _words(
     "sentiment sentimento polarity polaridade topic topico assunto target etiqueta classificacao "
     "intent emotion categories"
 )
-OTHER = {"id", "title", "titulo", "subject", "question", "timestamp"}  # they only mark a header
+# These only mark a row as a header.
+OTHER = {"id", "title", "titulo", "subject", "question", "timestamp", "email", "sms", "post"}
 USUAL = TEXT | OTHER_TEXT | LABEL | CLASS | OTHER_LABEL | OTHER
 TOTAL = {"total", "totals", "totais", "grandtotal", "totalgeral"}
 UNLABELLED = {"unsup", "unlabeled", "unlabelled"}

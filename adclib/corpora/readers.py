@@ -3,27 +3,32 @@
 import io
 import re
 from collections import defaultdict
-from dataclasses import replace
+from collections.abc import Callable
 from pathlib import Path, PurePath
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from adclib.common import Array
 from adclib.corpora import files, formats, names
 from adclib.corpora.corpus import Corpus
-from adclib.corpora.documents import Documents, Options, documents_in, places, roles_in
+from adclib.corpora.documents import PARTS, Documents, Options, documents_in, places, roles_in
 from adclib.corpora.errors import CorpusError, setting
 from adclib.corpora.grid import as_text
 from adclib.corpora.labels import with_classes
 from adclib.corpora.tables import Table, read_table
 
 Listing: TypeAlias = dict[PurePath, files.File]
+# Each table with its name, and its part of the split if the name says so.
+Tables: TypeAlias = list[tuple[PurePath, str | None, files.File | Table]]
 
 LINE_FILES = ("texts.txt", "score.txt")
 TEXT_LINES = re.compile(r"(.*?)(texts?|sentences)(.*)", re.IGNORECASE)
 FOLD_FILE = re.compile(r"(train|test)(\d+)(?!\.(?:[ct]sv|jsonl?|parquet|xlsx))(\.\w+)*")
+ABOUT = re.compile(r"readme|licen[cs]e|citation|dataset_info|.*\.md$", re.IGNORECASE)
 SHARD = re.compile(r"-\d+-of-\d+.*")
+WITHHELD = {"-1", "?"}  # what stands for the labels of a competition's test part
 LAYOUTS = (
     "Expected a folder per class; train and test, as tables or as folders of class folders; "
     "texts.txt with score.txt or labels.txt, a line per document; or svmlight files train0, test0 "
@@ -42,11 +47,9 @@ def name_of(path: Path) -> str:
 def read_corpus(path: Path, options: Options) -> Corpus:
     """Read whichever layout the path has."""
     if path.name in LINE_FILES and all((path.parent / name).is_file() for name in LINE_FILES):
-        return _from_tables(path.parent, _line_files(_beside(path), options), options)
-    found = files.listing(path)
-    # An archive often wraps its content in one folder. A lone class folder is no such wrapping.
-    while len({name.parts[0] for name in found}) == 1 and all(len(n.parts) > 1 for n in found):
-        found = {PurePath(*name.parts[1:]): file for name, file in found.items()}
+        pair: Listing = {PurePath(name): path.parent / name for name in LINE_FILES}
+        return _from_tables(path.parent, _line_files(pair, options), options)
+    found = _unwrapped(files.listing(path))
     top = {name: file for name, file in found.items() if len(name.parts) == 1}
 
     if len(found) == 1:
@@ -62,12 +65,12 @@ def read_corpus(path: Path, options: Options) -> Corpus:
     raise CorpusError(f"{path} is no corpus: it holds {[n.name for n in top][:8]}. {LAYOUTS}")
 
 
-# Each table with its name, and its part of the split if the name says so.
-Tables: TypeAlias = list[tuple[PurePath, str | None, files.File | Table]]
-
-
-def _beside(path: Path) -> Listing:
-    return {PurePath(name): path.parent / name for name in LINE_FILES}
+def _unwrapped(found: Listing) -> Listing:
+    """Go into a folder that stands alone, as in most archives and repositories."""
+    content = {n: f for n, f in found.items() if len(n.parts) > 1 or not ABOUT.match(n.name)}
+    if len({name.parts[0] for name in content}) != 1 or len(next(iter(content)).parts) == 1:
+        return found
+    return _unwrapped({PurePath(*name.parts[1:]): file for name, file in content.items()})
 
 
 def _part_tables(path: Path, found: Listing) -> Tables:
@@ -91,8 +94,7 @@ def _part_tables(path: Path, found: Listing) -> Tables:
             raise CorpusError(
                 f"{path} has several files for {part}, {list(map(str, tables))[:8]}. {LAYOUTS}"
             )
-    order = ("train", "validation", "test")
-    return [(name, part, found[name]) for part in order for name in by_part.get(part, [])]
+    return [(name, part, found[name]) for part in PARTS for name in by_part.get(part, [])]
 
 
 def _line_files(top: Listing, options: Options) -> Tables:
@@ -180,9 +182,13 @@ def _class_folders(path: Path, found: Listing, options: Options) -> Corpus:
         if getattr(options, option) is not None:
             raise CorpusError(f"{path} is no table, so {setting(option)} names nothing in it.")
     folders = {name: list(name.parts[:-1]) for name in found if len(name.parts) > 1}
+    if all(files.kind(name) in formats.TABLES for name in folders):
+        raise CorpusError(f"{path} has tables like {min(folders)} in its folders. {LAYOUTS}")
     parts = _folder_parts(path, folders)
     unlabelled = {n for n, chain in folders.items() if chain and chain[0] in names.UNLABELLED}
     folders = {name: chain for name, chain in folders.items() if chain and name not in unlabelled}
+    if parts:
+        folders = dict(sorted(folders.items(), key=lambda item: PARTS.index(parts[item[0]])))
     level = _class_level(path, list(folders.values()), options)
     notes = [f"Left out {len(unlabelled):,} unlabelled file(s)."] * bool(unlabelled)
     if loose := len(found) - len(folders) - len(unlabelled):
@@ -200,9 +206,9 @@ def _class_folders(path: Path, found: Listing, options: Options) -> Corpus:
     count = len(folders)
     documents = Documents(
         np.fromiter(texts, object, count),
-        np.array([as_text(chain[level]) for chain in folders.values()], dtype=object),
-        np.array([parts.get(name) for name in folders], dtype=object),
-        np.full(count, None, object),
+        pd.Categorical([as_text(chain[level]) for chain in folders.values()]),
+        np.array([PARTS.index(parts[name]) for name in folders]) if parts else None,
+        None,
         pd.DataFrame(index=places(list(map(str, folders)), np.arange(count), np.ones(count, int))),
         notes,
     )
@@ -260,22 +266,19 @@ def _class_level(path: Path, chains: list[list[str]], options: Options) -> int:
 
 def _gathered(path: Path, found: list[Documents], how: str, options: Options) -> Corpus:
     """One corpus, with at most one split: validation documents are trained on."""
-    texts, labels, parts, groups = (
-        np.concatenate([getattr(documents, what) for documents in found])
-        for what in ("texts", "labels", "parts", "groups")
-    )
-    files.check_size(path, documents=len(texts))
-    corpus = Corpus(
-        texts,
-        labels,
-        name_of(path),
-        [note for documents in found for note in documents.notes],
-        groups=None if options.group_column is None else groups,
-        source=pd.concat([d.source for d in found]) if len(found) > 1 else found[0].source,
-    )
-    if len(parts) and parts[0] is not None:
-        corpus = _with_split(corpus, parts)
-    corpus = with_classes(corpus, options.several_labels)
+
+    def whole(what: str, join: Callable[..., Any] = np.concatenate) -> Any:
+        pieces = [getattr(documents, what) for documents in found]
+        return pieces[0] if len(pieces) == 1 or pieces[0] is None else join(pieces)
+
+    labels, parts = whole("labels", pd.api.types.union_categoricals), whole("parts")
+    files.check_size(path, documents=len(labels))
+    notes = [note for documents in found for note in documents.notes]
+    corpus = Corpus(whole("texts"), labels.codes, name_of(path), notes, groups=whole("groups"))
+    corpus.source, cells = whole("source", pd.concat), list(labels.categories)
+    if parts is not None:
+        corpus = _with_split(corpus, cells, parts)
+    corpus = with_classes(corpus, cells, options.several_labels)
     if corpus.test is not None and corpus.test.all() == corpus.test.any():
         corpus.test = None
     if corpus.test is not None:
@@ -295,21 +298,20 @@ def _gathered(path: Path, found: list[Documents], how: str, options: Options) ->
     return corpus
 
 
-def _with_split(corpus: Corpus, parts: np.ndarray) -> Corpus:
-    test = parts == "test"
-    hidden = set(corpus.labels[test]) - {"-1", "?", ""}  # how a test part's labels are withheld
-    if (
-        test.any()
-        and not hidden
-        and not set(corpus.labels[test]) & set(corpus.labels[~test]) - {""}
-    ):
+def _with_split(corpus: Corpus, cells: list[str], parts: Array) -> Corpus:
+    test, validation = (parts == PARTS.index(part) for part in ("test", "validation"))
+    tested, others = (
+        {cells[n].strip() for n in set(corpus.labels[rows])} for rows in (test, ~test)
+    )
+    if test.any() and tested <= (WITHHELD - others) | {""}:
         corpus.notes.append(f"Left out the {test.sum():,} test document(s), which have no labels.")
-        corpus, parts = corpus.subset(np.flatnonzero(~test)), parts[~test]
-    validation = parts == "validation"
+        corpus = corpus.subset(np.flatnonzero(~test))
+        test, validation = test[~test], validation[~test]
     if validation.any():
-        role = "are trained on" if (parts == "test").any() else "are the test part"
+        role = "are trained on" if test.any() else "are the test part"
         corpus.notes.append(f"The {validation.sum():,} validation document(s) {role}.")
-    return replace(corpus, test=parts == "test" if (parts == "test").any() else validation)
+    corpus.test = test if test.any() else validation
+    return corpus
 
 
 def _svmlight_folds(folder: Path, top: Listing) -> Corpus:

@@ -4,7 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
+from statistics import median_high
 from typing import Any, Self
 
 import numpy as np
@@ -16,9 +18,10 @@ from adclib.corpora.errors import CorpusError
 from adclib.corpora.formats import read_grid
 from adclib.corpora.grid import Grid, as_strings, is_filled
 from adclib.corpora.grid import as_text as as_text
+from adclib.corpora.profiles import Profile
 
 HEADER_WITHIN = 30  # rows
-SAMPLE_CELLS = 20_000  # that a header is compared with
+CERTAIN = 1_000_000  # the score of a row that can only be a header
 NUMBER = re.compile(r"[\W\d_]*\d([\W\d_]|[eE][+-]|(?<=\d)[TZ])*")  # or a date, or a list of them
 
 
@@ -42,24 +45,16 @@ class Table(Grid):
     def has_header(self) -> bool:
         return self.header_number is not None
 
+    @cached_property
+    def profiles(self) -> list[Profile]:
+        return [Profile.of(column, _sample_size(self)) for column in self.columns]
+
     def texts(self, positions: Sequence[int]) -> list[str]:
         """A text per row. Those of several columns are joined by line breaks."""
         columns = [as_strings(self.columns[position]).to_pylist() for position in positions]
         if len(columns) == 1:
             return list(columns[0])
         return ["\n".join(filter(str.strip, row)) for row in zip(*columns, strict=True)]
-
-    def blocks(self, size: int) -> Iterator[Self]:
-        """The table in slices of `size` rows."""
-        for start in range(0, len(self), size):
-            rows = slice(start, start + size)
-            yield replace(
-                self,
-                columns=[column[rows] for column in self.columns],
-                numbers=self.numbers[rows],
-                arrow=None if self.arrow is None else self.arrow[rows],
-                records=None if self.records is None else self.records[rows],
-            )
 
     def called(self, *positions: int) -> str:
         """Columns as a message names them."""
@@ -103,13 +98,7 @@ def read_table(
         return bool(header & (asked | names.TEXT | names.OTHER_TEXT)) and len(grid) > start + 1
 
     grid = read_grid(inside[0], sheet, encoding, has_texts)
-    end = len(grid)
-    while end and not (grid.arrow is not None or grid.records):
-        last = grid.rows(max(end - 500, 0), end)
-        blank = next((n for n, row in enumerate(reversed(last)) if any(row)), len(last))
-        end -= blank
-        if blank < len(last):
-            break
+    end = len(grid) - (0 if grid.names else _blank_rows(grid, backwards=True))
     if not end:
         raise CorpusError(f"{path} is empty.")
 
@@ -138,68 +127,78 @@ def read_table(
     return table
 
 
+def _sample_size(grid: Grid) -> int:
+    """How many rows show what the columns hold."""
+    return min(max(40_000 // len(grid.columns), 2 * HEADER_WITHIN), 2_000)
+
+
+def _blank_rows(grid: Grid, backwards: bool = False) -> int:
+    """How many rows at one end are blank."""
+    for done in range(0, len(grid), 50):
+        start = len(grid) - done - 50 if backwards else done
+        rows = grid.rows(max(start, 0), start + 50)
+        for count, row in enumerate(reversed(rows) if backwards else rows):
+            if any(row):
+                return done + count
+    return len(grid)
+
+
 def _start(grid: Grid, asked: set[str]) -> tuple[int, bool]:
     """The table's first row, and whether that is a header."""
-    start = 0
-    while not any(map(any, grid.rows(start, start + 1))) and start + 1 < len(grid):
-        start += 1
-    rows = grid.rows(start, start + max(SAMPLE_CELLS // len(grid.columns), 2 * HEADER_WITHIN))
-    top = rows[:HEADER_WITHIN]
-    filled = [sum(map(bool, row)) for row in top]
-    usual = sorted(filled)[len(filled) // 2 :][0] or max(filled)
-    for number, row in enumerate(top):
-        if not filled[number]:
-            continue
-        score = _header_score(row, rows[number + 1 :], asked)
-        below = top[number + 1 :]
-        # A title has few cells or stands apart, and under it comes a plainer header than itself.
-        is_title = filled[number] == 1 < max(filled) or 2 * filled[number] < usual
-        is_title = is_title and not (filled[number] == 1 and len(row) == 2 and not row[0])
-        is_title = is_title or (row[0].startswith("#") and score >= 0 and len(row) > 1)
-        is_title = is_title and not any(NUMBER.fullmatch(cell) for cell in row[:1])
-        later = next(
-            (
-                number + 1 + n
-                for n, other in enumerate(below)
-                if _known(other, asked) > max(_known(row, asked), 1)
-                and (score >= 0 or is_title or not any(below[n - 1] if n else row))
-            ),
-            None,
-        )
-        if later is not None and (is_title or not _known(row, asked) or later == number + 1):
-            return start + later, True
-        if is_title and _known(row, asked) < 2:
-            continue
-        if score > 0:
-            return start + number, True
-        break
-    # Without a header, only comments and what a blank row sets apart are no documents.
-    titles = [n + 1 for n in range(number) if not filled[n] or top[n][0].startswith("# ")]
-    return start + max(titles, default=0), False
+    first = min(_blank_rows(grid), len(grid) - 1)
+    rows = grid.rows(first, first + _sample_size(grid))
+    if len(grid.columns) == 1:  # nothing tells a text from a name, but the name itself
+        is_name = _known(rows[0], asked) or re.fullmatch(r"[^\W\d]\w*_\w+", rows[0][0])
+        return first, bool(is_name)
+
+    filled = [sum(map(bool, row)) for row in rows[:HEADER_WITHIN]]
+    usual = max(median_high(filled), min(max(filled), 2))
+    header, best, start, full = None, 0, 0, 0
+    for number, row in enumerate(rows[:HEADER_WITHIN]):
+        if not filled[number] or (row[0].startswith("# ") and _known(row, asked) < 2):
+            start = start if full else number + 1
+        elif full or not _is_title(row, filled[number], usual):
+            # What looked like the top may be a row of group names, or details set apart.
+            if full < 2 or not filled[number - 1]:
+                score = _header_score(row, rows[number + 1 :], asked)
+                may_follow = score == CERTAIN or (header is not None and not filled[number - 1])
+                if score >= max(best, 1) and (not full or may_follow):
+                    header, best = number, score
+            full += 1
+        if best == CERTAIN:
+            break
+    # Without a header, only comments and titles that a blank row sets apart are no documents.
+    return (first + min(start, len(rows) - 1), False) if header is None else (first + header, True)
+
+
+def _is_title(row: list[str], filled: int, usual: int) -> bool:
+    """Whether a row fills much less than the table. pandas leaves its index without a name."""
+    is_data = NUMBER.fullmatch(row[0]) or (len(row) == 2 and not row[0])
+    return (filled == 1 < usual or 2 * filled < usual) and not is_data
 
 
 def _known(row: list[str], asked: set[str]) -> int:
-    """How many usual or expected names a row holds, if it has nothing but names."""
-    found = {name for name in map(names.plain, row) if name in names.USUAL or name in asked}
-    return 0 if any(map(NUMBER.fullmatch, row)) and len(found) < 2 else len(found)
+    """How many usual or expected names a row holds."""
+    return len({name for name in map(names.plain, row) if name in names.USUAL or name in asked})
 
 
 def _header_score(row: list[str], below: list[list[str]], asked: set[str]) -> int:
     """Above zero if a row's cells differ from those under them, as names do."""
     cells = [cell for cell in row if cell]
-    if _known(row, asked) > 1 or (len(cells) > 1 and cells == list(map(str, range(len(cells))))):
-        return 9  # pandas numbers the columns that have no names
-    if len(row) == 1:
-        return _known(row, asked) or bool(re.fullmatch(r"[^\W\d]\w*_\w+", row[0]))
+    is_names = _known(row, asked) > 1 and not any(map(NUMBER.fullmatch, row))
+    if is_names or (len(cells) > 1 and cells == list(map(str, range(len(cells))))):
+        return CERTAIN  # pandas numbers the columns that have no names
     others = [other for other in below if other != row]  # files joined end to end repeat a header
     score = 0
     for place, cell in enumerate(row):
         column = [other[place] for other in others if other[place]]
-        if not cell:
-            continue
         counts = Counter(value[:200].casefold() for value in column)
         numbers = sum(bool(NUMBER.fullmatch(value[:50])) for value in column[:100])
-        if cell[:200].casefold() in counts or (NUMBER.fullmatch(cell) and (numbers or not column)):
+        if not cell:
+            score += place == 0 and column[:2] in (["0", "1"], ["1", "2"])
+        elif NUMBER.fullmatch(cell) and (numbers or not column):
+            score -= 4
+        elif cell[:200].casefold() in counts:
             score -= 2
         elif _known([cell], asked):
             score += 3
@@ -245,5 +244,7 @@ def _check_lengths(table: Table) -> None:
             lengths = [len(cell) for cell in column if isinstance(cell, str)]
             files.check_size(table.path, sum(lengths), len(column), max(lengths, default=0))
         elif column.type in (pa.string(), pa.large_string()):
-            longest = pc.max(pc.utf8_length(column)).as_py() or 0
+            longest = pc.max(pc.binary_length(column)).as_py() or 0
+            if longest > files.MAX_CHARACTERS:  # bytes are quicker to count
+                longest = pc.max(pc.utf8_length(column)).as_py()
             files.check_size(table.path, documents=len(column), longest=longest)

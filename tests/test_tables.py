@@ -1,0 +1,410 @@
+"""Files as programs and people save them: each is read exactly, or refused with its cause."""
+
+import csv
+import datetime as dt
+import io
+import json
+import subprocess
+import sys
+import zipfile
+from decimal import Decimal
+
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from adclib import CorpusError, load_corpus
+from adclib.corpora.columns import text_positions
+from adclib.corpora.tables import read_table
+
+pytestmark = pytest.mark.filterwarnings("ignore::adclib.corpora.named.CorpusNote")
+
+TEXTS = [
+    "the kettle is warm, at last",
+    'she said "the tram is full"',
+    "the oven is cold; try later",
+    "the lane is shut again",
+    "it's tea time in the café",
+    "a bus went past the stop",
+]
+LABELS = ["kitchen", "street"] * 3
+ROWS = list(zip(TEXTS, LABELS, strict=True))
+
+
+def table(rows, **options):
+    buffer = io.StringIO()
+    csv.writer(buffer, **options).writerows(rows)
+    return buffer.getvalue()
+
+
+def lines(pattern, header=None):
+    rows = (pattern.format(n=n, t=t, c=c, b=n % 2) for n, (t, c) in enumerate(ROWS))
+    return "\n".join([*filter(None, [header]), *rows]) + "\n"
+
+
+def rows_of(path, **options):
+    corpus = load_corpus(path, **options)
+    return list(zip(corpus.texts, corpus.labels, strict=True))
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="corpus.csv"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / name
+
+    return save
+
+
+def workbook(path, hidden=(), **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        sheet.sheet_state = "hidden" if name in hidden else "visible"
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+FRAME = pd.DataFrame(ROWS, columns=["text", "label"])
+RECORDS = FRAME.to_dict("records")
+SHAPES = {
+    "SMSSpamCollection": lines("{c}\t{t}"),
+    "spam.csv": table([("v1", "v2", "", "", ""), *((c, t, "", "", "") for t, c in ROWS)]),
+    "emotions.txt": table(ROWS, delimiter=";"),
+    "bars.txt": lines("{n}|{t}|{c}"),
+    "typed.csv": lines("{c}, {t}", "label, text").replace("warm,", "warm;"),
+    "unicode text.txt": table([("Texto", "Classe"), *ROWS], delimiter="\t").encode("utf-16"),
+    "no mark.txt": table([("text", "label"), *ROWS]).encode("utf-16-le"),
+    "stated.csv": "sep=;\r\n" + table([("text", "label"), *ROWS], delimiter=";"),
+    "comments.csv": "# Exported: today, 9:00\n# By: me\n" + table([("opinion", "mood"), *ROWS]),
+    "two headers.csv": table([("Details", "Values"), ("text", "label"), *ROWS]),
+    "title.csv": table([("Our survey",), ("Exported", "today"), (), ("opinion", "mood"), *ROWS]),
+    "old mac.csv": table([("text", "label"), *ROWS], lineterminator="\r"),
+    "index.csv": FRAME.to_csv(),
+    "numbered columns.csv": pd.DataFrame(ROWS).to_csv(),
+    "named as a class.csv": table([("email", "kitchen"), *ROWS]),
+    "forms.csv": table(
+        [
+            ("Timestamp", "What did you think of our service?", "Which area is this about?"),
+            *((f"2024/01/0{n + 1} 9:00:00 AM GMT-3", *row) for n, row in enumerate(ROWS)),
+        ]
+    ),
+    "stars.csv": table(
+        [("review", "remark", "label"), *((f"{len(c) - 3} stars", t, c) for t, c in ROWS)]
+    ),
+    "few comments.csv": table(
+        [("comment", "said", "label"), ("call me back", *ROWS[0]), *(("", *r) for r in ROWS[1:])]
+    ),
+    "array.json": json.dumps(RECORDS, indent=2),
+    "wrapped.json": json.dumps({"version": 1, "data": RECORDS}),
+    "columns.json": FRAME.to_json(),
+    "index.json": FRAME.to_json(orient="index"),
+    "split.json": FRAME.to_json(orient="split"),
+    "lists.json": json.dumps(FRAME.to_dict("list")),
+    "pairs.json": json.dumps(ROWS),
+    "lines.json": FRAME.to_json(orient="records", lines=True),
+    "lines.txt": FRAME.to_json(orient="records", lines=True),
+    "one in a list.jsonl": "\n".join(json.dumps({"text": t, "label": [c]}) for t, c in ROWS),
+    "cooking.train": lines("__label__{c} {t}"),
+    "dbpedia.train": lines("__label__{c} , {t}"),
+    "label last.txt": lines("{t} __label__{c}"),
+}
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_published_shapes(name, saved):
+    expected = [(t.replace("warm,", "warm;") if "typed" in name else t, c) for t, c in ROWS]
+    assert rows_of(saved(SHAPES[name], name)) == expected
+
+
+PIECES = [
+    "the tram",
+    "é",
+    " ",
+    ",",
+    ", ",
+    ";",
+    "\t",
+    "|",
+    '"',
+    "'",
+    "\n",
+    "\\",
+    "#",
+    "1",
+    "so it is",
+]
+texts = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(
+    cells=st.lists(st.tuples(texts, st.sampled_from([1, 1, 1, 900])), min_size=2, max_size=8),
+    delimiter=st.sampled_from(",;\t|"),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL, csv.QUOTE_NONNUMERIC]),
+    order=st.sampled_from([["text", "label"], ["label", "text"], ["id", "text", "label"]]),
+    ending=st.sampled_from(["\n", "\r\n"]),
+    index=st.booleans(),
+)
+def test_any_written_table_reads_back(
+    cells, delimiter, quoting, order, ending, index, tmp_path_factory
+):
+    written = [text * times for text, times in cells] + ["the end"]
+    frame = pd.DataFrame({"text": written, "id": range(len(written))})
+    frame["label"] = frame["id"].map(lambda n: f"c{n % 2}")
+    path = tmp_path_factory.getbasetemp() / "written.txt"
+    frame[order].to_csv(path, sep=delimiter, quoting=quoting, lineterminator=ending, index=index)
+    assert rows_of(path) == list(zip(written, frame["label"], strict=True))
+
+
+@pytest.mark.parametrize("delimiter", ",;\t|")
+def test_a_late_unpaired_quote_joins_no_rows(delimiter, saved):
+    rows = [(f"plain sentence number {n}", str(n % 2)) for n in range(900)]
+    rows += [('"an opening mark', "1"), ("one between", "0"), ('a screen of 15"', "0")]
+    content = "\n".join(map(delimiter.join, [("text", "label"), *rows]))
+    assert rows_of(saved(content)) == rows
+    mixed = load_corpus(saved(f'{content}\n"two\nlines"{delimiter}1'))
+    assert "number 902" in mixed.notes[0]
+
+
+def test_a_ragged_file_and_a_regular_one_read_alike(saved):
+    rows = [("text", "label", "note"), *((t + "\r\nmore", c, "") for t, c in ROWS)]
+    assert rows_of(saved(table(rows))) == rows_of(saved(table([*rows[:-1], rows[-1][:2]])))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1251", ["чай горячий", "автобус опоздал", "суп холодный"]),
+        ("cp1252", ["win £1000 now", "it’s fine", "à bientôt"]),
+        ("cp1252", ["não há ônibus hoje", "pão quente", "chá é ótimo"]),
+        ("cp1250", ["nie działa mi karta", "proszę o pomoc", "zażółć gęślą jaźń"]),
+        ("cp1253", ["πολύ καλό προϊόν", "δεν μου άρεσε", "καλημέρα"]),
+        ("gbk", ["这个产品非常好用", "物流太慢了不满意", "质量很好"]),
+        ("cp932", ["とても良い商品です", "配送が遅いです", "また買います"]),
+    ],
+)
+def test_code_pages_are_read_and_named(encoding, words, saved):
+    path = saved(table([("text", "label"), *zip(words, "aba", strict=True)]).encode(encoding))
+    corpus = load_corpus(path)
+    assert corpus.texts.tolist() == words and "set encoding" in corpus.notes[0]
+    stated = load_corpus(path, encoding=encoding)
+    assert stated.texts.tolist() == words and not stated.notes and encoding in stated.taken
+
+
+@pytest.mark.parametrize("start", ["BM", "ID3", "MZ", "+/v8", "<meta charset=latin1>", "\x1b[32m"])
+def test_unicode_is_never_taken_for_something_else(start, saved):
+    rows = [(f"{start} said so", "kitchen"), *ROWS]
+    assert rows_of(saved(table(rows))) == rows
+
+
+def test_a_stray_byte_is_refused_by_its_line(saved):
+    path = saved("text,label\nchá é ótimo,a\nnão há,b\n".encode() + "pão,a\n".encode("cp1252"))
+    with pytest.raises(CorpusError, match=r"Line 4 .*encoding"):
+        load_corpus(path)
+    with pytest.raises(CorpusError, match="'klingon'"):
+        load_corpus(path, encoding="klingon")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.arff", "% hi\n@RELATION r\n@attribute text string\n@data\n'a b',x\n", "ARFF"),
+        ("a.tab", lines("{c}\t{t}", "Category\tText\nd\tstring\nclass\t"), "Orange"),
+        ("reut2-000.sgm", '<!DOCTYPE lewis SYSTEM "lewis.dtd">\n<REUTERS a="b">', "SGML"),
+        ("train.txt", "(3 (2 It) (4 (2 is) (4 good)))\n(1 (2 It) (0 bad))\n", "trees"),
+        ("a.svm", "1 1:0.5 7:1\n-1 2:1\n", "svmlight"),
+        ("a.vw", "1 |text a good one\n-1 |text a bad one\n", "Vowpal"),
+        ("a.txt", "EU\tB-ORG\nrejects\tO\nthe\tO\ncall\tO\n\nPeter\tB-PER\n", "CoNLL"),
+        ("a.md", "| text | label |\n|---|---|\n| good one | a |\n", "Markdown"),
+        ("a.csv", "version https://git-lfs.github.com/spec/v1\noid sha256:0\n", "LFS"),
+        ("a.pkl", "", "pickle"),
+        ("a.tar.gz", "", "unpacked"),
+        ("a.json", json.dumps({"train": ROWS, "test": ROWS}), "'train', 'test'"),
+        ("a.jsonl", json.dumps({"text": ["a", "b"], "label": 1}), "nested values in 'text'"),
+        ("a.tsv", "label\ttext\na\tfirst line\nand its second\nb\tfine\n", "line break"),
+        ("a.csv", 'text,label\nfine,a\n"he said \\"no\\" twice",b\n', "line 3"),
+        ("a.csv", lines("{n},x y z {n},{c},{b}", "id,text,category,sentiment"), "label_column"),
+        ("a.csv", lines("x y z {n},{b},0{b}", "comment_text,toxic,insult"), "label_column"),
+        ("a.tsv", lines("{t}\t{t}\t{c}", "sentence1\tsentence2\tlabel"), "text_column"),
+    ],
+)
+def test_what_is_not_read_is_refused_by_name(name, content, cause, saved):
+    with pytest.raises(CorpusError, match=cause):
+        load_corpus(saved(content, name))
+
+
+def test_trec_offers_its_two_levels(saved):
+    path = saved(
+        "HUM:ind Who is it ?\nNUM:date When , then ?\nHUM:gr Which team ?\n" * 2, "t.label"
+    )
+    with pytest.raises(CorpusError, match="coarse label"):
+        load_corpus(path)
+    assert rows_of(path, label_column="coarse label")[1] == ("When , then ?", "NUM")
+
+
+def test_several_text_columns(saved):
+    rows = [(n % 2 + 1, f"News of day {n}", f"{text} and so on") for n, text in enumerate(TEXTS)]
+    path = saved(table(rows, quoting=csv.QUOTE_ALL))
+    assert "set text_column (--text-column) to [2, 3]" in load_corpus(path).notes[0]
+    assert rows_of(path, text_column=[2, 3])[1] == (f"News of day 1\n{TEXTS[1]} and so on", "2")
+
+
+def test_a_ticket_export_says_what_was_taken(saved):
+    header = ("ID", "Subject", "Description", "Requester", "Status", "Group")
+    rows = [
+        (n, f"About case {n}x again", t, f"p{n // 2}@example.org", "ab"[n // 3], c)
+        for n, (t, c) in enumerate(ROWS)
+    ]
+    path = saved(table([header, *rows[:2], (), *rows[2:]]), "tickets.csv")
+    with pytest.raises(CorpusError, match=r"label_column \(--label-column\).*'Group'"):
+        load_corpus(path)
+    corpus = load_corpus(path, label_column="group", group_column="requester")
+    assert corpus.taken == (
+        "tickets: 6 documents in 2 classes; texts from 'Description', labels from 'Group', groups "
+        "from 'Requester', parted by commas, in utf-8; no split of its own."
+    )
+    assert "['Subject', 'Description']" in corpus.notes[0]
+    assert corpus.groups.tolist() == [0, 0, 1, 1, 2, 2]
+    assert (corpus.text_columns, corpus.label_column) == (["Description"], "Group")
+    assert corpus.source.index[2] == ("tickets.csv", 5) and corpus.source["ID"].iloc[2] == "2"
+
+
+def labelled(saved, labels, **options):
+    rows = [(f"text number {n}", label) for n, label in enumerate(labels)]
+    return load_corpus(saved(table([("text", "label"), *rows])), **options)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["0", "1", "0,1"],
+        ["billing", "login", "billing;refund"],
+        ["a|b", "b|c", "a|c"],
+        ["Price", "Speed", "Price, Speed"],
+        ["['a']", "['a', 'b']"],
+        ["[0]", "[0 1]"],
+        ["earn", "acq", "corn", "earn acq", "acq corn"],
+    ],
+)
+def test_several_labels_are_refused(labels, saved):
+    with pytest.raises(CorpusError, match=r"several_labels.*'first'.*'rows'.*'combined'"):
+        labelled(saved, labels)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["Health, beauty", "Home, garden", "Health"],
+        ["Sci/Tech", "not spam", "spam", "R&D", "C++", "C#", "C"],
+        ["card", "payment", "card payment"],
+        ["m²", "m2", "2ª via", "[urgent]", "①", "1", "01"],
+        ["1.0", "1.1", "2.0"],
+        ["1", "1,5", "2", "2,5"],
+    ],
+)
+def test_labels_stay_as_typed(labels, saved):
+    assert labelled(saved, labels).labels.tolist() == labels
+
+
+def test_the_ways_to_take_several_labels(saved):
+    cells = ["b;a", "a", "a; B", "b", "Health, beauty", ""]
+    first, rows, combined = (
+        labelled(saved, cells, several_labels=way) for way in ("first", "rows", "combined")
+    )
+    assert first.labels.tolist() == ["b", "a", "a", "b", "Health, beauty"]
+    assert combined.labels.tolist() == ["b;a", "a", "b;a", "b", "Health, beauty"]
+    assert rows.labels.tolist() == ["b", "a", "a", "a", "b", "b", "Health, beauty"]
+    assert rows.groups.tolist() == [0, 0, 1, 2, 2, 3, 4]
+    assert [text[-1] for text in rows.texts] == list("0012234")
+    with pytest.raises(CorpusError, match="must be one of"):
+        labelled(saved, cells, several_labels="all")
+
+
+def test_several_labels_in_fasttext(saved):
+    path = saved("__label__a __label__b both\n__label__b one\n", "c.txt")
+    assert rows_of(path, several_labels="rows") == [("both", "a"), ("both", "b"), ("one", "b")]
+
+
+def test_sheets(tmp_path):
+    data, notes = [("text", "label"), *ROWS], [("Read me",)] * 20
+    path = workbook(tmp_path / "a.xlsx", ["Old"], Old=data * 3, Notes=notes, Data=data)
+    assert rows_of(path) == ROWS and "sheet 'Data'" in load_corpus(path).taken
+    assert rows_of(path, sheet="old") == rows_of(path, sheet=1) == ROWS * 3
+    path = workbook(tmp_path / "b.xlsx", January=data, February=data[:4])
+    with pytest.raises(CorpusError, match=r"sheet \(--sheet\).*'January', 'February'"):
+        load_corpus(path)
+
+
+def test_a_stray_cell_is_refused_before_the_sheet_is_loaded(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["XFD1048576"] = "text", "oops"
+    book.save(tmp_path / "a.xlsx")
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as archive:
+        archive.writestr(
+            "content.xml",
+            '<t:table xmlns:t="urn:oasis:names:tc:opendocument:xmlns:table:1.0" t:name="A">'
+            '<t:table-row t:number-rows-repeated="1048575"/><t:table-row>'
+            '<t:table-cell t:number-columns-repeated="16383"/><t:table-cell><p/></t:table-cell>'
+            "</t:table-row></t:table>",
+        )
+    for name in ("a.xlsx", "a.ods"):
+        with pytest.raises(CorpusError, match="row 1,048,576 and column 16,384"):
+            load_corpus(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("id,text\n1,\n2,  \n3,love it\n", ["", "  ", "love it"]),
+        ("text\ngood day\n\ntext\nTotal\n", ["good day", "", "text", "Total"]),
+        (
+            "Great product\nI hate it, truly\nwhat a day",
+            ["Great product", "I hate it, truly", "what a day"],
+        ),
+        ("Well, it is fine\nNo, not at all\n", ["Well, it is fine", "No, not at all"]),
+        ('"Hot" tea\n"open\nends 15"\n', ['"Hot" tea', '"open', 'ends 15"']),
+        ('text\n"one, two\nthree"\nfour; five\n', ["one, two\nthree", "four; five"]),
+        ("text\nI paid 1,000\nfine, thanks\n", ["I paid 1,000", "fine, thanks"]),
+        ("n,said,via\n1,I love it,web\n2,so very bad,message\n", ["I love it", "so very bad"]),
+        ("1,I love it,message\n2,so very bad,web\n", ["I love it", "so very bad"]),
+        ("1,\n2,so very bad\n3,I love it\n", ["", "so very bad", "I love it"]),
+        ("document,said\nINV-001,I love it\nINV-002,so very bad\n", ["I love it", "so very bad"]),
+        (",said\n0,I love it\n1,so very bad\n", ["I love it", "so very bad"]),
+    ],
+)
+def test_new_texts_keep_every_row(content, expected, saved):
+    new = read_table(saved(content))
+    assert new.texts(text_positions(new)) == expected
+
+
+def test_the_trained_columns_win(saved):
+    new = read_table(saved("text,Topic,Said\nsome other words,a b,c d\n"), ["topic", "said"])
+    assert text_positions(new, trained=["topic", "said"]) == [1, 2]
+    assert text_positions(new, trained=["body"]) == text_positions(new, 1, ["said"]) == [0]
+    with pytest.raises(CorpusError, match=r"lacks \['body'\]"):
+        text_positions(new, trained=["topic", "body"])
+
+
+def test_cells_come_as_they_were_stored(saved, tmp_path):
+    day = dt.date(2024, 1, 2)
+    rows = [(), (None, "Report"), (None, "id", "text", "day"), (None, 7, "a b", day), ()]
+    new = read_table(workbook(tmp_path / "a.xlsx", Data=[*rows, (None, "007", "c d")]))
+    assert (new.header_number, new.first_column, new.numbers.tolist()) == (3, 1, [4, 5, 6])
+    assert new.columns == [[7, None, "007"], ["a b", None, "c d"], [day, None, None]]
+
+    new = read_table(saved('{"id":1234567890123456789,"text":"a \\ud83d","p":0.10}', "a.jsonl"))
+    assert new.columns[::2] == [[1234567890123456789], [Decimal("0.10")]]
+    assert new.texts([1]) == ["a \ufffd"]
+    new = read_table(saved(FRAME.set_axis(list("uvwxyz")).to_parquet(), "a.parquet"))
+    assert new.names[-1] == "index" and new.texts([2]) == list("uvwxyz")
+
+
+def test_the_reader_is_light_to_import():
+    code = "import sys, adclib.corpora.columns; print({'sklearn', 'pandas'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
