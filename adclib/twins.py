@@ -2,7 +2,7 @@
 
 Near twins are found in three steps, each a sort or a hash, so the time is near linear.
 
-1. Texts are equal but for case, punctuation and a reply's or forward's prefix.
+1. Texts are equal but for case, punctuation and an opening like RE:, [tag] or a greeting.
 2. One is the other with an ending added, such as a signature.
 3. They share most of their rare runs of three words.
 
@@ -24,12 +24,16 @@ from scipy.sparse.csgraph import connected_components
 
 from adclib.common import Array
 
-REPLY = re.compile(r"(\s*(re|res|fwd?|enc|rv|aw|wg|tr|sv)\s*(\[\d+\])?\s*:|rt @\w+:?)+")
+REPLY = re.compile(
+    r"(\s*(re|res|fwd?|enc|rv|aw|wg|tr|sv)\s*(\[\d+\])?\s*:|\s*rt @\w+:?"
+    r"|\s*\[[^\]]{1,30}\]"  # a tag, such as [EXTERNAL] or a ticket's number
+    r"|\s*(hi|hello|dear|olá|oi|hola)\b[\w ]{0,20}[,!])+"
+)
 MARKS = re.compile(r"[\s¡«»¿\u2000-\u206f\u3000-\u303f\uff01\uff0c\uff1a\uff1f]+")
 UNSPACED = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")  # a character is a word
 SEPARATORS = (string.punctuation + "\x1c\x1d\x1e\x1f").encode()
 TO_SPACES = bytes.maketrans(SEPARATORS, b" " * len(SEPARATORS))
-CROWD = (10, 50)  # a tenth of the distinct texts, within these bounds
+CROWD = (10, 50)  # a tenth of the distinct texts, within these bounds, and at most a third
 OPENING = 1_500  # bytes of each text that step 3 compares
 BLOCK = 5_000  # texts handled at once
 
@@ -50,7 +54,7 @@ def twin_groups(texts: Iterable[str], near: bool = True) -> Array:
     if not near or len(numbers) < 2:
         return groups
     distinct = [key for key in numbers if isinstance(key, bytes)]
-    crowd = int(np.clip(len(distinct) // 10, *CROWD))
+    crowd = min(int(np.clip(len(distinct) // 10, *CROWD)), max(len(distinct) // 3, 2))
     originals, family = np.unique(_originals(distinct, crowd), return_inverse=True)
     alike = _alike([distinct[number][:OPENING] for number in originals], crowd)
     chained = np.bincount(alike)[alike] > crowd
@@ -69,7 +73,7 @@ def joined(*groupings: Array) -> Array:
 
 def _words(text: str) -> bytes:
     """The text's words, each followed by a space; its marks, if it has nothing else."""
-    plain = text.casefold()
+    plain = " ".join(text.casefold().split())
     if prefix := REPLY.match(plain):
         plain = plain[prefix.end() :]
     if not plain.isascii():
