@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from adclib.runs.evaluation import evaluate
     from adclib.runs.fitting import Method
     from adclib.runs.results import Results
+    from adclib.splits import stratified_folds
     from adclib.stats import (
         bootstrap_interval,
         corrected_t_test,
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
         paired_t_test,
         q_statistic,
     )
+    from adclib.twins import twin_groups
 else:
 
     def __getattr__(name: str) -> Any:
@@ -81,4 +83,6 @@ __all__ = [
     "q_statistic",
     "rank_suspects",
     "review_threshold",
+    "stratified_folds",
+    "twin_groups",
 ]

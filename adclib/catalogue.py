@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import ParameterGrid
 from sklearn.pipeline import make_pipeline
@@ -169,13 +168,12 @@ class Catalogue:
 
 
 def record_stages(plus: SmartPlusClassifier, texts: Array) -> dict[str, Any]:
-    """All that chapters 08 and 10 read of a fit of SMART+. Labels are kept as text."""
+    """All that chapter 08 reads of a fit. A choice is a position among the training classes."""
     stages = plus.stages(texts)
     return {
-        "classes": plus.classes_,
         "stages": list(stages),
         "stage_choices": [shares.argmax(axis=1) for shares in stages.values()],
-        "probabilities": stages["SMART+"].astype(np.float32),
+        "confidence": stages["SMART+"].max(axis=1),
         "members": list(plus.members_),
         "member_choices": plus.member_scores(texts).argmax(axis=1).T,
         "weights": plus.combiner_.weights.mean(axis=0),

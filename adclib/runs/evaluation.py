@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 import psutil
-from joblib import Parallel, delayed, effective_n_jobs, parallel_config
+from joblib import effective_n_jobs, parallel_config
+from sklearn.utils.parallel import Parallel, delayed
 
 from adclib.common import progress
 from adclib.corpora.corpus import Corpus

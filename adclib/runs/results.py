@@ -100,14 +100,15 @@ class Results:
         """New results from the same fits, such as one per voting rule.
 
         `function` gets a fold and each method's outcome on it. It returns a dict of name to
-        predictions, or to an outcome that holds them.
+        predictions, or to an outcome that holds them. A name that some fold lacks is left out.
         """
         derived: dict[str, list[Arrays]] = {}
         for fold, *own in zip(self.folds, *self.outcomes.values(), strict=False):
             for name, new in function(fold, dict(zip(self.outcomes, own, strict=True))).items():
                 outcome = new if isinstance(new, dict) else {"predictions": new}
                 derived.setdefault(name, []).append(outcome)
-        return Results(self.folds, derived)
+        count = min(map(len, self.outcomes.values()))
+        return Results(self.folds, {name: own for name, own in derived.items() if len(own) == count})
 
     def only(self, *methods: str) -> "Results":
         return Results(self.folds, {method: self.outcomes[method] for method in methods})

@@ -80,7 +80,7 @@ class Parameters(BaseModel):
     validation: Annotated[float, Field(gt=0, lt=1)] = 0.36
     search: Literal["fast", "exhaustive"] = "fast"
     exhaustive_folds: Count | None = 1
-    region_folds: Whole | None = 1
+    region_folds: Count | None = 1
     forest_trees: Annotated[list[Count], Listed, Field(min_length=1)] = [100, 200, 300]
     leave_out_sample: Annotated[Whole, Field(ge=12, le=200)] = 40
 

@@ -25,6 +25,8 @@ WIDEST_K = 901  # the end of the thesis's widest sweep
 def record_member(member: TunedClassifier, queries: Matrix) -> Arrays:
     return {
         "hits": member.hits_,
+        "validation_choices": member.votes_,
+        "scores_tried": np.isfinite(member.grid_scores_).sum(),
         "candidates": json.dumps(member.candidates_, default=repr),
         "winner": ", ".join(map(str, member.best_params_.values())),
         "grid_scores": member.grid_scores_,
@@ -124,6 +126,17 @@ class Pool:
             return {"Best member": fits[best], "Plain vote": plain, "Oracle": oracle}
 
         return self.fits.derive(three)
+
+    def validation_accuracy(self) -> float:
+        """The accuracy of the members' plain vote on the validation documents of all folds."""
+        right = []
+        for fold in self.fits.folds:
+            known = np.unique(fold.y_train)
+            votes, hits = known[self._stacked("validation_choices", fold)], self._stacked("hits", fold)
+            labels, nobody = fold.y_train[self.validated(fold)], Region(0 * votes, 0 * votes)
+            shares = vote(votes, np.ones(votes.shape), nobody, hits, labels, len(fold.classes))
+            right.append(shares.argmax(axis=1) == labels)
+        return float(np.concatenate(right).mean())
 
     def _vote(self, fold: Fold, weights: Array, k: int | None = None) -> Array:
         votes, hits = self._stacked("predictions", fold), self._stacked("hits", fold)

@@ -13,7 +13,7 @@ from adclib.catalogue import Catalogue
 from adclib.common import check_option
 from adclib.corpora.named import CorpusNote, load_corpus
 from adclib.methods.members import FOUR, POOLS
-from adclib.methods.tuning import TunedClassifier
+from adclib.methods.tuning import TunedClassifier, quiet_convergence
 from adclib.neighbors.cosine import check_backend
 from adclib.representations import models
 from adclib.representations.language import guess_language
@@ -101,18 +101,22 @@ class Study:
                     "identical texts cross these folds, which would distort its scores."
                 )
 
-    def run(
-        self, methods: Mapping[str, Any] | Iterable[str], folds: list[Fold] | None = None
-    ) -> Results:
-        """`adclib.evaluate` on this study's folds, cores or cluster.
+    def run(self, methods: Mapping[str, Any] | list[str], folds: Any = None) -> Results:
+        """`adclib.evaluate` on this study's cores or cluster.
 
-        `methods` is a dict of name to estimator, or a list of names in the catalogue. Of those,
-        one that cannot run here is left out, and `missing` says why.
+        `methods` is a dict of name to estimator, or a list of names in the catalogue; of those,
+        one that cannot run here is left out, and `missing` says why. `folds` is some of the
+        study's, by default all, or whatever `evaluate` takes.
         """
-        if isinstance(methods, list | tuple) and all(isinstance(name, str) for name in methods):
+        p, ours = self.params, isinstance(methods, list) and all(type(n) is str for n in methods)
+        if ours:
             methods = {name: self.catalogue.methods[name] for name in methods if self.can_run(name)}
-        p, given = self.params, cast(Mapping[str, Any], methods)
-        return run(given, folds or self.folds, seed=p.seed, n_jobs=p.n_jobs, scheduler=p.scheduler)
+        with quiet_convergence() if ours else warnings.catch_warnings():
+            warnings.simplefilter("ignore", RareClassWarning)
+            if folds is not None and not (isinstance(folds, list) and isinstance(folds[0], Fold)):
+                folds = make_folds(self.corpus, folds, p.seed, self.groups, p.language)
+            where: dict[str, Any] = {"n_jobs": p.n_jobs, "scheduler": p.scheduler}
+            return run(cast(dict[str, Any], methods), folds or self.folds, seed=p.seed, **where)
 
     def can_run(self, name: str) -> bool:
         """Whether a method of the catalogue is switched on, and its model is at hand."""
@@ -143,11 +147,12 @@ class Study:
         folds: list[Fold] | None = None,
     ) -> Pool:
         """Fit each member once per fold: by default those of the parameter `pool`, and the
-        reader's. `members` is a list of names, or a dict of name to (estimator, grid).
+        reader's. `members` is "four", "six", a list of names, or a dict of name to member.
         """
         p, known = self.params, self.catalogue
         if not isinstance(members, Mapping):
-            names = members or [*POOLS[p.pool], *known.own["members"]]
+            usual = [*POOLS[p.pool], *known.own["members"]]
+            names = POOLS[members] if isinstance(members, str) else members or usual
             members = {name: known.members[name] for name in names}
         tuned = TunedClassifier(validation=p.validation, search=search or p.search)
         tuned.set_params(backend=p.backend, random_state=p.seed)
