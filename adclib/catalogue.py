@@ -168,14 +168,14 @@ class Catalogue:
 
 
 def record_stages(plus: SmartPlusClassifier, texts: Array) -> dict[str, Any]:
-    """All that chapter 08 reads of a fit. A choice is a position among the training classes."""
+    """All that chapter 08 reads of a fit."""
     stages = plus.stages(texts)
     return {
         "stages": list(stages),
-        "stage_choices": [shares.argmax(axis=1) for shares in stages.values()],
+        "stage_labels": [plus.classes_[shares.argmax(axis=1)] for shares in stages.values()],
         "confidence": stages["SMART+"].max(axis=1),
         "members": list(plus.members_),
-        "member_choices": plus.member_scores(texts).argmax(axis=1).T,
+        "member_labels": plus.classes_[plus.member_scores(texts).argmax(axis=1).T],
         "weights": plus.combiner_.weights.mean(axis=0),
     }
 

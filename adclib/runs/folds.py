@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from adclib.common import Array, Matrix, check_count
 from adclib.corpora.corpus import Corpus, CorpusError
@@ -47,6 +48,10 @@ class Fold:
     @cached_property
     def y_test(self) -> Array:
         return self.classes.searchsorted(self.corpus.labels[self.test])
+
+    def encode(self, labels: Iterable[object]) -> Array:
+        """Labels as positions in `classes`, or -1. A recorded label may have become text."""
+        return pd.Index(map(str, self.classes)).get_indexer(pd.Index(map(str, labels)))
 
     @property
     def texts(self) -> tuple[Array, Array]:
