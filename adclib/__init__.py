@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from adclib.methods.bert import FineTunedBertClassifier
     from adclib.methods.metalazy import MetaLazyClassifier
     from adclib.methods.smart import SmartClassifier
-    from adclib.methods.smart_plus.classifier import SmartPlusClassifier
+    from adclib.methods.smart_plus.classifier import SmartPlusClassifier, load_model
     from adclib.methods.tuning import TunedClassifier, TunedSvmClassifier
     from adclib.neighbors.cosine import CosineNeighbors
     from adclib.representations.embeddings import SentenceEmbedder
@@ -78,6 +78,7 @@ __all__ = [
     "evaluate",
     "holm",
     "load_corpus",
+    "load_model",
     "mcnemar_test",
     "paired_t_test",
     "q_statistic",

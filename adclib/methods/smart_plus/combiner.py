@@ -1,103 +1,112 @@
 """From the members' class scores to calibrated probabilities."""
 
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import optimize, special
 
 from adclib.common import Array
 from adclib.metrics import macro_f1
-from adclib.neighbors.region import Region
 
-START = 0.2  # every member's weight before any evidence
-# How strongly the weights are held to START, to each other across classes, and the biases to 0.
-SHRINK, TIE, BIAS = 10, 30, 1
-SHIFTS = (0, 0.25, 0.5, 0.75, 1)
-
-
-def hit_rates(region: Region, hits: Array) -> Array:
-    """Each member's hit rate among the neighbours, by similarity: (queries, members).
-
-    The member's overall rate counts as one more neighbour, and stands in when there is none.
-    """
-    total = region.similarities.clip(min=0).sum(axis=1, keepdims=True)
-    return (region.sum(hits, by_similarity=True) + hits.mean(axis=0)) / (total + 1)
+# The prior's standard deviations: of the log of all weights at once, of each, and of each bias.
+OVERALL, EACH, BIAS = 0.7, 1.1, 0.5
+SHIFTS = (0.5, 0.25, 0.75, 0, 1)  # the first wins a tie
+MOST_ROWS = 20_000  # a few dozen numbers are learnt
 
 
+@dataclass
 class Combiner:
-    """A softmax over weighted sums of the members' scores.
+    """A softmax over a weighted sum of the members' scores."""
 
-    A member's weight has a part per class, held close to its mean over classes, and a part
-    proportional to its local hit rate. Neither is negative. The result is shifted towards rare
-    classes by a multiple of the log prior chosen for macro-F1, then tempered so that the top
-    probability matches how often it is right.
+    weights: Array  # (classes, members)
+    bias: Array  # (classes,)
+    shift: Array  # the part of `bias` that favours rare classes
+
+    def probabilities(self, scores: Array, shifted: bool = True) -> Array:
+        """`scores` is (texts, classes, members)."""
+        logits = np.einsum("ncm,cm->nc", scores, self.weights.astype(np.float32)) + self.bias
+        return special.softmax(logits if shifted else logits - self.shift, axis=1)
+
+
+def learn(scores: Array, codes: Array, prior: Array, shares: Array) -> Combiner:
+    """Learn from out-of-fold scores, starting from the members' `prior` and the classes' `shares`.
+
+    The result is shifted towards rare classes by the multiple of their log shares that is best for
+    macro-F1, then tempered so that the top probability matches how often it is right.
     """
+    if len(codes) > MOST_ROWS:
+        rows = np.random.RandomState(0).permutation(len(codes))[:MOST_ROWS]
+        scores, codes = scores[rows], codes[rows]
+    rarity = np.log(shares).mean() - np.log(shares)
+    total = min(3, 0.35 + np.log(len(shares)))  # more classes need a wider margin
+    weights, bias = _most_probable(scores, codes, total * prior / prior.sum(), -rarity / 2)
+    if not len(codes):
+        return Combiner(np.tile(weights, (len(bias), 1)), bias, 0 * rarity)
+    logits = scores @ weights.astype(np.float32) + bias
+    shift = rarity * max(
+        SHIFTS, key=lambda s: macro_f1(codes, (logits + s * rarity).argmax(axis=1))
+    )
+    factor = _sharpness(logits + shift, codes)
+    return Combiner(
+        factor * np.tile(weights, (len(bias), 1)), factor * (bias + shift), factor * shift
+    )
 
-    def fit(self, scores: Array, rates: Array, codes: Array, usable: Array) -> Self:
-        """Learn from out-of-fold scores; `usable` marks rows whose class the members had seen."""
-        self.log_prior = np.log(np.bincount(codes) / len(codes))
-        self._learn(scores[usable], rates[usable].astype(np.float32), codes[usable])
-        logits, codes = self._logits(scores, rates)[usable], codes[usable]
-        self.shift, self.sharpness = 0.0, 1.0
-        if len(codes):
-            picks = {shift: (logits - shift * self.log_prior).argmax(axis=1) for shift in SHIFTS}
-            self.shift = max(SHIFTS, key=lambda shift: macro_f1(codes, picks[shift]))
-            self.sharpness = _sharpness(logits - self.shift * self.log_prior, codes)
-        return self
 
-    def weights(self, rates: Array, votes: Array) -> Array:
-        """Each member's weight for the class that it votes for: (queries, members)."""
-        return np.take_along_axis(self.by_class, votes, axis=0) + self.local * rates
+def _most_probable(scores: Array, codes: Array, weights: Array, bias: Array) -> tuple[Array, Array]:
+    """The most probable weights and biases, under a normal prior around the given ones.
 
-    def probabilities(self, scores: Array, rates: Array, shifted: bool = True) -> Array:
-        logits = self._logits(scores, rates) - shifted * self.shift * self.log_prior
-        return special.softmax(self.sharpness * logits, axis=1)
+    The prior is on the weights' logarithms: none can be negative, and a member that is expected to
+    matter little can still take over on a few texts' evidence.
+    """
+    count, classes, members = scores.shape
+    flat, rows = scores.reshape(-1, members), np.arange(count)
+    precision = np.linalg.inv(OVERALL**2 + EACH**2 * np.eye(members))
+    # Units in which each number's curvature is about 1, which spares L-BFGS most of its steps.
+    sizes = np.bincount(codes, minlength=classes)
+    units = np.r_[np.full(members, 1 + count / 500), 1 / BIAS**2 + sizes / 5] ** -0.5
 
-    def _logits(self, scores: Array, rates: Array) -> Array:
-        local = (self.local * rates).astype(np.float32)
-        by_class = np.einsum("ncm,cm->nc", scores, self.by_class.astype(np.float32))
-        return by_class + np.einsum("ncm,nm->nc", scores, local) + self.bias
+    def objective(point: Array) -> tuple[float, Array]:
+        logs, offsets = np.split(point * units, [members])
+        now = weights * np.exp(logs.clip(max=10))
+        logits = (flat @ now.astype(np.float32)).reshape(count, classes)
+        logits += (bias + offsets).astype(np.float32)
+        logits -= logits.max(axis=1, keepdims=True)
+        errors = np.exp(logits)
+        sums = errors.sum(axis=1)
+        errors /= sums[:, None]
+        errors[rows, codes] -= 1
+        pulls = np.r_[precision @ logs, offsets / BIAS**2]
+        loss = (np.log(sums) - logits[rows, codes]).sum(dtype=np.float64)
+        gradient = np.r_[errors.ravel() @ flat * now, errors.sum(axis=0)] + pulls
+        return loss + pulls @ (point * units) / 2, gradient * units
 
-    def _learn(self, scores: Array, rates: Array, codes: Array) -> None:
-        count, classes, members = scores.shape
-        rows, usual = np.arange(count), rates.sum(axis=0, dtype=np.float64) / max(count, 1)
-
-        def unpack(flat: Array) -> None:
-            self.bias, self.local, weights = np.split(flat, [classes, classes + members])
-            self.by_class = weights.reshape(classes, members)
-
-        def objective(flat: Array) -> tuple[float, Array]:
-            unpack(flat)
-            logs = special.log_softmax(self._logits(scores, rates), axis=1)
-            errors = np.exp(logs, dtype=np.float32)
-            errors[rows, codes] -= 1
-            mean = self.by_class.mean(axis=0)
-            off, apart = mean + self.local * usual - START, self.by_class - mean
-            penalty = SHRINK * off @ off + TIE * np.vdot(apart, apart)
-            penalty += BIAS * (self.bias @ self.bias + self.local @ self.local)
-            local = (np.einsum("ncm,nc->nm", scores, errors) * rates).sum(axis=0, dtype=np.float64)
-            by_class = np.einsum("ncm,nc->cm", scores, errors)
-            gradients = [
-                errors.sum(axis=0, dtype=np.float64) + BIAS * self.bias,
-                local + SHRINK * off * usual + BIAS * self.local,
-                (by_class + SHRINK * off / classes + TIE * apart).ravel(),
-            ]
-            return penalty / 2 - logs[rows, codes].sum(), np.concatenate(gradients)
-
-        start = np.r_[np.zeros(classes + members), np.full(classes * members, START)]
-        bounds = optimize.Bounds(np.where(np.arange(len(start)) < classes, -np.inf, 0), np.inf)
-        best = optimize.minimize(
-            objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 200}
-        )
-        unpack(best.x)
+    options = {"maxiter": 60, "ftol": 1e-5}
+    best = optimize.minimize(objective, 0 * units, jac=True, method="L-BFGS-B", options=options)
+    logs, offsets = np.split(best.x * units, [members])
+    return weights * np.exp(logs), bias + offsets
 
 
 def _sharpness(logits: Array, codes: Array) -> float:
     """The factor on the logits that makes the top probability the best forecast of a hit."""
     right = logits.argmax(axis=1) == codes
+    gaps = (logits - logits.max(axis=1, keepdims=True)).astype(np.float32)
 
     def loss(factor: float) -> float:
-        top = special.softmax(factor * logits, axis=1).max(axis=1).clip(1e-9, 1 - 1e-9)
+        top = (1 / np.exp(float(factor) * gaps).sum(axis=1, dtype=np.float64)).clip(max=1 - 1e-7)
         return 5 * np.log(factor) ** 2 - np.log(np.where(right, top, 1 - top)).sum()
 
-    return float(optimize.minimize_scalar(loss, bounds=(0.25, 4), method="bounded").x)
+    options = {"xatol": 0.005}
+    return optimize.minimize_scalar(loss, bounds=(0.25, 4), method="bounded", options=options).x
+
+
+def doubt(quick: Array, full: Array) -> float:
+    """The confidence from which the `quick` probabilities may stand in for the `full` ones.
+
+    By the full ones' own account, that must add at most 1.5% to the errors or one error in a
+    thousand texts. One error is added for luck, so that a small sample allows no shortcut.
+    """
+    confidence, best = quick.max(axis=1), full.max(axis=1)
+    order = np.argsort(-confidence, kind="stable")
+    lost = (best - full[np.arange(len(full)), quick.argmax(axis=1)])[order].cumsum()
+    safe = np.count_nonzero(lost + 1 <= max(0.015 * (1 - best).sum(), len(full) / 1_000))
+    return float(confidence[order[safe - 1]]) if safe else 1.0

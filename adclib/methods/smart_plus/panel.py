@@ -1,124 +1,235 @@
-"""SMART+'s members at work: class scores out of fold for training texts, and for new ones."""
+"""Who sits on SMART+'s panel, and how its members come to score texts that they have not seen."""
 
-from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
+from joblib import Parallel, delayed
 from sklearn.base import clone
 
-from adclib.common import Array, Matrix, progress
-from adclib.matrices import canonical
-from adclib.neighbors.cosine import CosineNeighbors
-from adclib.neighbors.region import Region
-from adclib.representations.words import EmptyVocabularyError
-from adclib.splits import stratified_folds, twin_groups
+from adclib.common import Array, Matrix, progress, thread_pools
+from adclib.methods.smart_plus import members, tuning
+from adclib.methods.smart_plus.encoders import LIMITS, Encoders, readable_names
+from adclib.methods.smart_plus.terms import Run, Words
+from adclib.representations import models
+from adclib.representations.embeddings import SentenceEmbedder
+from adclib.splits import Split, stratified_folds
 from adclib.targets import blaming
 
-FOLDS = 5
-TEXTS = "texts"  # the view of a user's member, which brings its own representation
+FOLDS, TUNING_FOLDS = 5, 3
+OWN = 0.3
+MOST_TERMS, MOST_WEIGHTS = 300_000, 30_000_000  # of a view, and of a member
+TEXTS, TUNED = "texts", "texts to tune on"  # the views of members that read for themselves
+NAME_SEATS = {"embedding_names": ("embedding", 0.15), "first_names": ("first", 0.3)}
+
+
+def in_turn(work: Callable[..., Any], items: Sequence[Any]) -> list[Any]:
+    return [work(item) for item in items]
+
+
+def in_threads(n_jobs: int | None, work: Callable[..., Any], items: Sequence[Any]) -> list[Any]:
+    """Each item gets one thread, in BLAS too, so that sums are rounded alike for any `n_jobs`."""
+    if len(items) == 1:
+        return in_turn(work, items)
+    with thread_pools().limit(limits=1, user_api="blas"):
+        return Parallel(n_jobs, require="sharedmem", batch_size=1)(map(delayed(work), items))
+
+
+class Seat(NamedTuple):
+    """A member's view, its weight before any evidence, and how it learns."""
+
+    view: str
+    prior: float
+    learn: Callable[[Matrix, Array], Any]
+
+
+def word_seats(labels_per_class: float, seed: int) -> dict[str, Seat]:
+    """Words are of little use until each class has shown many of its own."""
+    share = 0.04 + 0.12 * labels_per_class / (labels_per_class + 50)
+    svm, nbsvm = partial(members.svm, seed=seed), partial(members.nbsvm, seed=seed)
+    return {
+        "words_svm": Seat("words", share, svm),
+        "words_bayes": Seat("words", share / 2, members.bayes),
+        "bigrams_nbsvm": Seat("bigrams", share, nbsvm),
+        "bigrams_bayes": Seat("bigrams", share / 2, members.bayes),
+        "characters_svm": Seat("characters", share, svm),
+        "opening_svm": Seat("opening", share / 2, svm),
+    }
+
+
+def embedding_seats(views: Collection[str], seed: int) -> dict[str, Seat]:
+    seats = {
+        "embedding_lda": Seat("embedding", 0.15 if "first" in views else 0.5, members.lda),
+        "embedding_rbf": Seat("embedding", 0.12, partial(members.rbf, seed=seed)),
+        "embedding_nearest": Seat("embedding", 0.05, members.nearest),
+        "first_lda": Seat("first", 0.35, members.lda),
+        "inner_lda": Seat("inner", 0.2, members.lda),
+    }
+    return {name: seat for name, seat in seats.items() if seat.view in views}
+
+
+BUILT_IN = {*word_seats(1, 0), *embedding_seats(("embedding", "first", "inner"), 0), *NAME_SEATS}
+BUILT_IN.add("tuned_lda")
 
 
 @dataclass
-class Evidence:
-    """What the members say of some documents, and who those documents' neighbours are."""
-
-    scores: Array  # (documents, classes, members), centred per document and scaled per member
-    region: Region  # among the training documents
-
-    @property
-    def votes(self) -> Array:
-        return self.scores.argmax(axis=1)
-
-
 class Panel:
-    """Members, each on one of the views. A view with no terms is left out, with its members."""
+    """The views, and the fitted members by name. Those that need no encoder come first."""
+
+    words: Words
+    encoders: Encoders | None = None
+    members: dict[str, Any] = field(default_factory=dict)
+    views: dict[str, str] = field(default_factory=dict)
+    spreads: dict[str, float] = field(default_factory=dict)  # of each one's out-of-fold scores
+
+    def word_views(self, texts: list[str], run: Run) -> dict[str, Matrix]:
+        return self.words.views(texts, run) | {TEXTS: np.array(texts, dtype=object)}
+
+    def embedding_views(self, texts: list[str]) -> dict[str, Matrix]:
+        if self.encoders is None:
+            return {}
+        return self.encoders.views(self.encoders.embed(texts)) | {TUNED: np.array(texts, object)}
+
+    def scores(self, X: dict[str, Matrix]) -> Array:
+        """From the members whose views are given: (texts, classes, members), centred and scaled."""
+        columns = [
+            _centred(_scores(member, X[self.views[name]])) / self.spreads[name]
+            for name, member in self.members.items()
+            if self.views[name] in X
+        ]
+        return np.stack(columns, axis=-1, dtype=np.float32)
+
+
+class Training:
+    """Fills a panel, and keeps each member's scores from the folds that a text is not in."""
 
     def __init__(
-        self,
-        views: dict[str, Any],
-        members: dict[str, tuple[str, Any]],
-        k: int,
-        backend: str,
-        seed: int,
+        self, texts: list[str], classes: Array, codes: Array, groups: Array, seed: int, run: Run
     ) -> None:
-        self.views, self.members, self.k = views, members, k
-        self.backend, self.seed = backend, seed
-
-    def prepare(self, texts: list[str], codes: Array) -> dict[str, Matrix]:
-        """Cut the inner folds and fit the views; return the texts in each view.
-
-        Identical texts share a fold. Otherwise, where twins carry different labels, the members
-        would score a text by its twin and the combiner would learn to contradict them.
-        """
-        groups = twin_groups(texts)
-        if groups.max() == 0:
-            raise ValueError("Every document has the same text, so there is nothing to learn.")
-        self.splits = stratified_folds(codes, min(FOLDS, groups.max() + 1), self.seed, groups)
+        self.texts, self.classes, self.codes = np.array(texts, object), classes, codes
+        self.groups, self.seed, self.run = groups, seed, run
+        self.splits = self._folds(FOLDS)
         self.usable = np.zeros(len(texts), dtype=bool)  # its members had seen its class
         for train, held in self.splits:
             self.usable[held] = np.isin(codes[held], codes[train]) & (np.ptp(codes[train]) > 0)
-        X = self._fit_views(texts)
-        self.members = {name: pair for name, pair in self.members.items() if pair[0] in X}
-        self.space = next(view for view in ("embedding", *X) if view in X)
-        return X
+        self.scores: dict[str, Array] = {}
+        self.priors: dict[str, float] = {}
+        words, self.X = Words.learn(texts, min(MOST_TERMS, MOST_WEIGHTS // len(classes)), run)
+        self.panel, self.truncated = Panel(words), 0
 
-    def fit(self, texts: list[str], classes: Array, codes: Array) -> Evidence:
-        """Fit on everything, and return each text's evidence from the folds that it is not in."""
-        self.classes, labels, X = classes, classes[codes], self.prepare(texts, codes)
-        scores = np.zeros((len(texts), len(classes), len(self.members)), dtype=np.float32)
-        with progress("SMART+", len(self.members)) as bar:
-            for number, (name, (view, member)) in enumerate(self.members.items()):
-                with blaming(name):
-                    for train, held in self.splits:
-                        if np.ptp(codes[train]):
-                            model = clone(member).fit(X[view][train], labels[train])
-                            scores[held, :, number] = self._scores(model, X[view][held])
-                    self.members[name] = view, clone(member).fit(X[view], labels)
-                bar.update()
-        self.spread = np.maximum(scores.std(axis=(0, 1), dtype=np.float64), 1e-6).astype(np.float32)
-        scores /= self.spread
-        self.hits = scores.argmax(axis=1) == codes[:, None]
+    def add_words(self, extra: list[tuple[str, Any]]) -> None:
+        """Seat the members that need no encoder of ours: those on words, and the user's."""
+        self.X[TEXTS] = self.texts
+        self._seat(
+            word_seats(len(self.codes) / len(self.classes), self.seed), self.splits, self.run
+        )
+        for name, estimator in extra:
+            with blaming(name):  # one at a time, as not every estimator is safe in threads
+                self._seat({name: Seat(TEXTS, 0.2, partial(_fitted, estimator))}, self.splits)
 
-        k = min(self.k, *(len(train) for train, _ in self.splits))
-        region = Region(np.zeros((len(texts), k)), np.zeros((len(texts), k), dtype=np.intp))
+    def add_embeddings(self, embedders: list[SentenceEmbedder], read_on: bool, tune: bool) -> None:
+        """Seat the members on embeddings, on the classes' names, and on a tuned encoder."""
+        first, texts = embedders[0], self.texts.tolist()
+        for embedder in embedders:
+            embedder.revision = models.revision(embedder.model)
+        vectors, cut = first.embed(texts)
+        if read_on and cut.mean() > 0.1 and self._beats_words(vectors[:, 0]):
+            first.max_tokens = LIMITS[0]
+            vectors[cut], cut[cut] = first.embed(self.texts[cut])
+        self.truncated = int(cut.sum())
+        every = [vectors, *(embedder.embed(texts)[0] for embedder in embedders[1:])]
+        encoders = Encoders([e.get_params() for e in embedders], [v.mean(axis=0) for v in every])
+        self.panel.encoders, views = encoders, encoders.views(every)
+        self.X |= views
+        self._seat(embedding_seats(views, self.seed), self.splits, self.run)
+
+        if names := readable_names(self.classes):  # these two learn nothing, so need no folds
+            named, none = encoders.views_of_names(names), np.zeros(len(names), np.float32)
+            for name, (view, prior) in NAME_SEATS.items():
+                if view in views:
+                    member = members.Linear(named[view].T.copy(), none)
+                    self._keep(name, view, prior, member, member.decision_function(views[view]))
+
+        if tune and "inner" in views and tuning.worth_tuning(texts, self.codes):
+            self.X[TUNED] = self.texts
+            learn = partial(tuning.tuned, embedder=first, seed=self.seed)
+            self._seat({"tuned_lda": Seat(TUNED, 0.3, learn)}, self._folds(TUNING_FOLDS))
+
+    def _folds(self, folds: int) -> list[Split]:
+        count = min(folds, self.groups.max() + 1)
+        return stratified_folds(self.codes, count, self.seed, self.groups)
+
+    def _beats_words(self, vectors: Array) -> bool:
+        """Whether the embedding alone clearly beats every word member, by a sign test."""
+        X, ours = members.unit(vectors - vectors.mean(axis=0)), np.zeros(len(vectors), int)
         for train, held in self.splits:
-            index = CosineNeighbors(k, backend=self.backend).fit(X[self.space][train])
-            region.similarities[held], found = index.most_similar(X[self.space][held])
-            region.indices[held] = train[found]
-        self.index = CosineNeighbors(k, backend=self.backend).fit(X[self.space])
-        return Evidence(scores, region)
+            scores = self._try(Seat("", 0, members.lda), X, train, held)
+            ours[held] = scores.argmax(axis=1) == self.codes[held]
+        gains = ours - max(
+            (s.argmax(axis=1) == self.codes for s in self.scores.values()), key=np.sum
+        )
+        return gains.sum() > 2 * np.count_nonzero(gains) ** 0.5
 
-    def consult(self, texts: list[str]) -> Evidence:
-        """The evidence on new texts."""
-        X = self.represent(texts)
-        columns = [self._scores(model, X[view]) for view, model in self.members.values()]
-        scores = np.stack(columns, axis=-1, dtype=np.float32) / self.spread
-        return Evidence(scores, Region(*self.index.most_similar(X[self.space])))
+    def _seat(self, seats: dict[str, Seat], splits: list[Split], run: Run = in_turn) -> None:
+        def work(job: tuple[Seat, Split | None]) -> Any:
+            seat, split = job
+            X = self.X[seat.view]
+            done = self._try(seat, X, *split) if split else self._learn(seat, X, self.codes)
+            bar.update()
+            return done
 
-    def represent(self, texts: Any) -> dict[str, Matrix]:
-        X = {name: canonical(view.transform(texts)) for name, view in self.views.items()}
-        return X | {TEXTS: np.array(texts, dtype=object)}
+        jobs = [(seat, split) for seat in seats.values() for split in (None, *splits)]
+        with progress("SMART+", len(jobs)) as bar:
+            results = iter(run(work, jobs))
+        for name, seat in seats.items():
+            member, scores = next(results), np.zeros((len(self.codes), len(self.classes)), "f4")
+            for _, held in splits:
+                scores[held] = next(results)
+            self._keep(name, seat.view, seat.prior, member, scores)
 
-    def _fit_views(self, texts: list[str]) -> dict[str, Matrix]:
-        X, self.views = {}, {name: clone(view) for name, view in self.views.items()}
-        for name, view in self.views.items():
-            with suppress(EmptyVocabularyError):
-                X[name] = canonical(view.fit_transform(texts))
-        if not X:
-            raise EmptyVocabularyError("The vocabulary is empty: the documents hold no text.")
-        self.views = {name: self.views[name] for name in X}
-        return X | {TEXTS: np.array(texts, dtype=object)}
+    def _learn(self, seat: Seat, X: Matrix, codes: Array) -> Any:
+        """Our members get codes with no gaps, and a user's gets the labels."""
+        y = self.classes[codes] if seat.view == TEXTS else np.unique(codes, return_inverse=True)[1]
+        return seat.learn(X, y)
 
-    def _scores(self, model: Any, X: Matrix) -> Array:
-        """A column per class, by label; a class that the model never saw gets its lowest score."""
-        if hasattr(model, "decision_function"):
-            own = model.decision_function(X)
-            own = np.column_stack([-own, own]) if own.ndim == 1 else own
-        elif hasattr(model, "predict_proba"):
-            own = np.log(model.predict_proba(X) + 1e-3)
-        else:
-            own = (model.predict(X)[:, None] == model.classes_).astype(float)
-        scores = np.repeat(own.min(axis=1, keepdims=True), len(self.classes), axis=1)
-        scores[:, self.classes.searchsorted(model.classes_)] = own
-        return scores - scores.mean(axis=1, keepdims=True)
+    def _try(self, seat: Seat, X: Matrix, train: Array, held: Array) -> Array:
+        """Scores of the held rows. A class that the member never saw gets its lowest score."""
+        present = np.unique(self.codes[train])
+        scores = np.zeros((len(held), len(self.classes)), np.float32)
+        if len(present) > 1:
+            own = _scores(self._learn(seat, X[train], self.codes[train]), X[held])
+            scores[:] = own.min(axis=1, keepdims=True)
+            scores[:, present] = own
+        return scores
+
+    def _keep(self, name: str, view: str, prior: float, member: Any, scores: Array) -> None:
+        scores = _centred(scores)
+        # A few held-out texts may share no word with the rest, where the next text will. So the
+        # scores of texts that the member has learnt count as part of one more.
+        learnt = _centred(_scores(member, self.X[view][:: 1 + len(scores) // 20]))
+        spread = float(scores.var(dtype=np.float64) + OWN * learnt.var() / len(scores)) ** 0.5
+        panel, spread = self.panel, spread if spread > 1e-6 else 1.0
+        panel.members[name], panel.views[name], panel.spreads[name] = member, view, spread
+        self.scores[name], self.priors[name] = scores / spread, prior
+
+
+def _fitted(estimator: Any, texts: Array, labels: Array) -> Any:
+    return clone(estimator).fit(texts, labels)
+
+
+def _scores(member: Any, X: Matrix) -> Array:
+    """A column for each class that the member knows, in the order of the labels."""
+    if hasattr(member, "decision_function"):
+        own = member.decision_function(X)
+        own = np.column_stack([-own, own]) if own.ndim == 1 else own
+    elif hasattr(member, "predict_proba"):
+        own = np.log(member.predict_proba(X) + 1e-3)
+    else:
+        own = (member.predict(X)[:, None] == member.classes_).astype(float)
+    return own[:, np.argsort(member.classes_)] if hasattr(member, "classes_") else own
+
+
+def _centred(scores: Array) -> Array:
+    return scores - scores.mean(axis=1, keepdims=True)
