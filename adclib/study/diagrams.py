@@ -86,7 +86,7 @@ def smart_plus(ax: Axes | None = None) -> Axes:
         "label": (3, 0.5, ANSWER, "Label\nwith a calibrated\nconfidence"),
         "training": (0, 2, DATA, "Training documents\ncut into inner folds"),
         "scores": (1, 2, STEP, "Out-of-fold scores\nfrom members that had\nnot seen the document"),
-        "weights": (2, 2, STEP, "Weights\none per member,\nlearnt from those scores"),
+        "weights": (2, 2, STEP, "Weights\nfor each member,\nlearnt from those scores"),
     }
     story = (
         "Word members and embedding members each score every class. A combiner adds the scores, "
