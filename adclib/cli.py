@@ -196,6 +196,7 @@ def _classifier(args: argparse.Namespace) -> "SmartPlusClassifier":
         None if args.model.lower() == "none" else args.model,
         language=(args.language or "auto").lower(),
         backend=args.backend or "auto",
+        n_jobs=-1,
     )
 
 

@@ -87,6 +87,15 @@ def test_blank_texts_get_no_label_and_need_review(predict, capsys):
     assert "2 of 3 rows need review (66.7%)" in capsys.readouterr().out
 
 
+def test_gibberish_needs_review_even_where_one_class_is_nearly_always_right():
+    rows = np.flatnonzero((KNOWN.labels == "class 0") | (np.arange(200) < 20))
+    save("known.csv", text=KNOWN.texts[rows], label=KNOWN.labels[rows])
+    save("new.csv", text=[NEW.texts[0], "信用卡无法使用", "?!"])
+    command = "classify known.csv new.csv --out out.csv --target-accuracy 0.8"
+    assert main([*command.split(), *QUICK]) == 0
+    assert read()["needs_review"].tolist() == ["False", "True", "True"]
+
+
 def test_a_target_out_of_reach_sends_every_row_to_review(predict, capsys):
     assert predict("--target-accuracy", "0.999") == 0  # 200 right of 200 vouch for 98.5%
     assert set(read()["needs_review"]) == {"True"}

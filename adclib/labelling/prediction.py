@@ -15,9 +15,10 @@ from adclib.corpora.errors import CorpusError
 from adclib.corpora.tables import Table, read_table
 from adclib.corpora.writing import check_write_back, write_back
 from adclib.labelling import quality, unlike
-from adclib.methods.smart_plus.classifier import SmartPlusClassifier
+from adclib.methods.smart_plus.classifier import SmartPlusClassifier, load_model
 
 LABELS = ["predicted_label", "confidence", "runner_up", "runner_up_confidence"]
+REVIEW, EXPLANATION = "needs_review", "top_words"
 ROWS_PER_BLOCK = 10_000
 WORDS = 5
 
@@ -41,13 +42,11 @@ class Request:
     @property
     def added(self) -> list[str]:
         review = self.target_accuracy is not None
-        return LABELS + ["needs_review"] * review + ["top_words"] * self.explain
+        return LABELS + [REVIEW] * review + [EXPLANATION] * self.explain
 
 
 def predict(model_file: Path, request: Request) -> None:
     """Label a table with a saved model."""
-    from adclib import load_model
-
     check_outputs([request.out], [model_file, request.unlabelled])
     model = load_model(model_file)
     label(model, *read_unlabelled(request, model.metadata_.get("text_columns", [])), request)
@@ -70,26 +69,22 @@ def read_unlabelled(request: Request, trained: list[str]) -> tuple[Table, list[s
 def label(model: SmartPlusClassifier, table: Table, texts: list[str], request: Request) -> None:
     """Write the table with the added columns. A blank text gets no label."""
     filled = np.flatnonzero([bool(text.strip()) for text in texts])
-    added = {name: np.full(len(texts), None) for name in request.added}
+    added = {name: np.full(len(texts), True if name == REVIEW else None) for name in request.added}
+    threshold, promise = _threshold(model, request.target_accuracy)
     with progress("Labelling", len(filled), "row") as bar:
         for start in range(0, len(filled), ROWS_PER_BLOCK):
             rows = filled[start : start + ROWS_PER_BLOCK]
-            for name, cells in _answers(model, [texts[r] for r in rows], request.explain).items():
-                added[name][rows] = cells
+            answers = _answers(model, [texts[r] for r in rows], threshold, request.explain)
+            for name, cells in added.items():
+                cells[rows] = answers[name]
             bar.update(len(rows))
 
     confidences, remarks = added["confidence"][filled].astype(float), []
     if blank := len(texts) - len(filled):
         remarks.append(f"{blank:,} row(s) have no text, and got no label.")
-    if request.target_accuracy is not None:
-        threshold, remark = _threshold(model, request.target_accuracy)
-        review = np.ones(len(texts), dtype=bool)
-        review[filled] = confidences < threshold
-        added["needs_review"] = review
-        remarks.append(
-            f"{review.sum():,} of {len(review):,} rows need review ({review.mean():.1%})."
-        )
-        remarks[-1] += f" {remark}"
+    if REVIEW in added:
+        count, share = added[REVIEW].sum(), added[REVIEW].mean()
+        remarks.append(f"{count:,} of {len(texts):,} rows need review ({share:.1%}). {promise}")
     write_back(request.out, table, {name: cells.tolist() for name, cells in added.items()})
     remarks.append(f"Wrote {len(table):,} rows to {request.out}, adding {', '.join(added)}")
     print(*remarks, sep="\n", flush=True)
@@ -103,7 +98,9 @@ def label(model: SmartPlusClassifier, table: Table, texts: list[str], request: R
         warnings.warn(message, UnlikeTextsWarning, stacklevel=2)
 
 
-def _answers(model: SmartPlusClassifier, texts: list[str], explain: bool) -> dict[str, Any]:
+def _answers(
+    model: SmartPlusClassifier, texts: list[str], threshold: float, explain: bool
+) -> dict[str, Any]:
     shares, rows = model.predict_proba(texts), np.arange(len(texts))
     classes: Array = model.classes_.astype(object)
     cells = []
@@ -112,19 +109,25 @@ def _answers(model: SmartPlusClassifier, texts: list[str], explain: bool) -> dic
         cells += [classes[best], quality.cut(shares[rows, best])]
         shares[rows, best] = -1
     answers = dict(zip(LABELS, cells, strict=True))
+    answers[REVIEW] = answers["confidence"] < threshold
+    # Gibberish or another script gets the classes' shares, and a large class's would pass.
+    if threshold <= model.class_shares_.max() + 0.05:
+        answers[REVIEW] |= model.familiarity(texts) < 0.5
     if explain:
-        answers["top_words"] = [", ".join(words) for words in model.top_words(texts, WORDS)]
+        answers[EXPLANATION] = [", ".join(words) for words in model.top_words(texts, WORDS)]
     return answers
 
 
-def _threshold(model: SmartPlusClassifier, target: float) -> tuple[float, str]:
+def _threshold(model: SmartPlusClassifier, target: float | None) -> tuple[float, str]:
     """The confidence from which a row can go unread, with a sentence on it."""
+    if target is None:
+        return math.inf, ""
     curve = quality.curve_of(model.oof_confidence_, model.oof_right_, model.groups_)
     threshold, goal = quality.threshold_on(curve, target), f"{100 * target:g}%"
     if threshold < math.inf:
         return threshold, (
-            f"The others have a confidence of {threshold:.4f} or more, where texts of the "
-            f"training kind are at least {goal} right."
+            f"From a confidence of {threshold:.4f}, labels are at least {goal} right on texts of "
+            "the training kind."
         )
     return threshold, (
         f"An accuracy of {goal} cannot be reached: {len(model.oof_right_):,} labelled documents "

@@ -32,7 +32,7 @@ def train(
     html = page.render(out.name, model, training_part(corpus), remarks)
     with replacing(report) as draft:  # so that the page and the model are replaced together
         draft.write_text(html, encoding="utf-8", errors="replace")
-        model.save(out, metadata=model.metadata_)
+        model.save(out)
     print(f"Wrote the model to {out}, and a page on its quality to {report}")
     if suspects:
         write_suspects(suspects, model, corpus)
