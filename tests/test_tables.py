@@ -84,6 +84,12 @@ SHAPES = {
     "comments.csv": "# Exported: today, 9:00\n# By: me\n" + table([("opinion", "mood"), *ROWS]),
     "two headers.csv": table([("Details", "Values"), ("text", "label"), *ROWS]),
     "title.csv": table([("Our survey",), ("Exported", "today"), (), ("opinion", "mood"), *ROWS]),
+    "padded.csv": table([("Report", ""), ("", ""), ("class", "text"), *(r[::-1] for r in ROWS)]),
+    "units.csv": table([("text", "label"), ("", "-"), *ROWS]),
+    "qualtrics.csv": table(
+        [("Q1", "Q2"), ("Tell us about it", "Where?"), ('{"ImportId":"QID1"}', "{}"), *ROWS]
+    ),
+    "footer.csv": table([("label", "text"), *(r[::-1] for r in ROWS), (), ("Made by Jo", "")]),
     "old mac.csv": table([("text", "label"), *ROWS], lineterminator="\r"),
     "index.csv": FRAME.to_csv(),
     "numbered columns.csv": pd.DataFrame(ROWS).to_csv(),
@@ -197,7 +203,9 @@ def test_code_pages_are_read_and_named(encoding, words, saved):
     assert stated.texts.tolist() == words and not stated.notes and encoding in stated.taken
 
 
-@pytest.mark.parametrize("start", ["BM", "ID3", "MZ", "+/v8", "<meta charset=latin1>", "\x1b[32m"])
+@pytest.mark.parametrize(
+    "start", ["BM", "ID3", "MZ", "+/v8", "<meta charset=utf-16>", "\a\a\a", "\x1b[32m"]
+)
 def test_unicode_is_never_taken_for_something_else(start, saved):
     rows = [(f"{start} said so", "kitchen"), *ROWS]
     assert rows_of(saved(table(rows))) == rows
@@ -223,6 +231,8 @@ def test_a_stray_byte_is_refused_by_its_line(saved):
         ("a.txt", "EU\tB-ORG\nrejects\tO\nthe\tO\ncall\tO\n\nPeter\tB-PER\n", "CoNLL"),
         ("a.md", "| text | label |\n|---|---|\n| good one | a |\n", "Markdown"),
         ("a.csv", "version https://git-lfs.github.com/spec/v1\noid sha256:0\n", "LFS"),
+        ("a.csv", "label\nkitchen\nstreet\n", "text_column"),
+        ("a.txt", "good tea@pos\nbad, cold tea@neg\nfine@pos\n", "has one column"),
         ("a.pkl", "", "pickle"),
         ("a.tar.gz", "", "unpacked"),
         ("a.json", json.dumps({"train": ROWS, "test": ROWS}), "'train', 'test'"),

@@ -84,7 +84,14 @@ def unnamed_label(table: Table, taken: Collection[int]) -> int:
         named = [p for p in others if table.has_header and table.names[p].strip()]
         others = [p for p in others if p in named or not profiles[p].is_sparse]
     if len(others) > 1:
-        others = [p for p in others if len(profiles[p].values) > 1 and profiles[p].repeats]
+        others = [p for p in others if 1 < len(profiles[p].values) < profiles[p].filled]
+    if len(others) > 1:
+        others = [p for p in others if profiles[p].repeats]
+    if len(table.columns) == 1:
+        raise CorpusError(
+            f"{table.path} has one column, and so no {setting('label_column')}: commas, "
+            "semicolons, tabs or bars must part each text from its label."
+        )
     if len(others) != 1:
         raise _ask(table, "label_column", "does not make clear which column holds the labels")
     return others[0]
@@ -110,11 +117,15 @@ def _text_position(
             raise _ask(table, option, f"has texts in {rivals}")
         if named:
             return named[0]
-    if len(table.columns) == 1:
+    if len(table.columns) == len(profiles) == 1:
         return 0
     ranked = sorted(prose or profiles, key=lambda place: -profiles[place].size)
     first, second, *_ = [*(profiles[place].size for place in ranked), 0, 0]
-    if not first or first < 1.5 * second:
+    if (
+        not first
+        or first < 1.5 * second
+        or (not prose and len(ranked) > 1 and profiles[ranked[0]].repeats)
+    ):
         raise _ask(table, option, "does not make clear which column holds the texts")
     return ranked[0]
 

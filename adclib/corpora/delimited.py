@@ -71,8 +71,11 @@ def _sample(data: bytes, delimiter: str) -> tuple[list[list[str]], bool]:
 def _is_spaced(data: bytes, delimiter: str) -> bool:
     """Whether the file was typed with a space after each delimiter, from its header on."""
     lines = islice(_rows(data, delimiter, quoted=False), 30)
-    header = next((row for row in lines if len(row) > 1 and not row[0].startswith("#")), [])
-    return len(header) > 1 and delimiter != "\t" and all(c[:1] == " " for c in header[1:])
+    header: list[str] = next(
+        (row for row in lines if len(row) > 1 and not row[0].startswith("#")), []
+    )
+    is_whole = len(header) > 1 and header[0].count('"') % 2 == 0
+    return is_whole and delimiter != "\t" and all(c[:1] == " " for c in header[1:])
 
 
 def _delimiter(data: bytes) -> str | None:
@@ -87,16 +90,14 @@ def _delimiter(data: bytes) -> str | None:
         named = any(map(names.is_usual, wide[0])) and all(map(names.is_short, wide[0]))
         named = named or any(sum(map(names.is_usual, row[:50])) > 1 for row in wide[:5])
         # In a list of sentences, commas are followed by spaces, and part no column of labels.
-        lines = [r for r in islice(_rows(data, delimiter, quoted=False), SAMPLE) if len(r) > 1]
-        spaced = sum(all(cell[:1] == " " for cell in row[1:]) for row in lines)
-        prose = delimiter in PUNCTUATION and 2 * spaced > len(lines)
+        spaced = sum(any(cell[:1] == " " for cell in row[1:]) for row in wide)
+        is_list = len(rows[0]) == 1 and names.is_usual(rows[0][0])
+        prose = is_list or 2 * spaced > len(wide) or _is_spaced(data, delimiter)
+        prose = prose and delimiter in PUNCTUATION
         columns = zip(*(row for row in wide if len(row) == width), strict=True)
         repeats = alike >= 0.9 * len(rows) and any(len(set(c)) <= 0.7 * alike for c in columns)
-        quoted = paired and f'"{delimiter}'.encode() in data[:100_000] and alike == len(rows)
-        is_list = len(rows[0]) == 1 and names.is_usual(rows[0][0])
-        prose = prose or (is_list and delimiter in PUNCTUATION)
         headed = named and wide[0] is rows[0] and not prose
-        if headed or (2 * len(wide) > len(rows) and (named or repeats or quoted or not prose)):
+        if headed or (2 * len(wide) > len(rows) and (named or repeats or not prose)):
             scores[delimiter] = (alike / len(rows) + named / 2, paired, not prose, repeats)
     return max(scores, key=scores.__getitem__, default=None)
 
@@ -154,7 +155,7 @@ def _parse(
         while rows := list(islice(reader, BATCH)):
             count += len(rows)
             files.check_size(file, documents=count - 1, columns=max(map(len, rows)))
-            columns = list(zip_longest(*rows)) or [[None] * len(rows)]
+            columns = list(zip_longest(*rows)) or [(None,) * len(rows)]
             batches.append([pa.array(column, pa.string()) for column in columns])
     except csv.Error:
         raise _BadQuote(

@@ -94,27 +94,17 @@ def roles_in(table: Table, options: Options) -> Roles:
 
 
 def documents_in(table: Table, roles: Roles, file: str, part: str | None = None) -> Documents:
-    """The table's rows, but for blank ones, repeats of the header and a closing total."""
+    """The table's rows, but for blank ones and those that are no documents."""
     for place in (*roles.texts, roles.label):
         _check_flat(table, place, lists=place == roles.label)
     labels = _coded(table.columns[roles.label])
     kept = np.array([bool(cell.strip()) for cell in labels.categories])[labels.codes]
     for column in table.columns if not kept.all() else []:
         kept |= is_filled(column)
-    if table.header_number:
-        header = [name.strip() for name in table.names]
-        like_header = [
-            row
-            for row in np.flatnonzero(labels == table.names[roles.label])[:10_000]
-            if [cell.removeprefix("\ufeff") for cell in table.rows(row, row + 1)[0]] == header
-        ]
-        kept[like_header] = False
-        if like_header:
-            table.notes.append(f"Passed over {len(like_header):,} repeat(s) of the header.")
-    last = table.rows(len(table) - 1, len(table))[0]
-    if names.plain(next(filter(None, last), "")) in names.TOTAL and labels[-1] not in labels[:-1]:
-        kept[-1] = False
-        table.notes.append("Passed over the total row under the table.")
+    for what, found in _no_documents(table, roles, labels, kept).items():
+        if found:
+            kept[found] = False
+            table.notes.append(f"Passed over {len(found):,} {what}.")
     if table.delimiter:
         _check_whole_rows(table, roles, labels, kept)
 
@@ -142,12 +132,42 @@ def places(files: list[str], file_of: Array, numbers: Array) -> pd.MultiIndex:
     return pd.MultiIndex(levels, [file_of, numbers], names=["file", "row"], verify_integrity=False)
 
 
+def _no_documents(
+    table: Table, roles: Roles, labels: pd.Categorical, filled: Array
+) -> dict[str, list[int]]:
+    """Rows that spreadsheets and exports add, by kind."""
+    if len(table) < 3:
+        return {}
+    header, (first, second) = [name.strip() for name in table.names], table.rows(0, 2)
+    last = next(filter(None, table.rows(len(table) - 1, len(table))[0]), "")
+    is_total = names.plain(last) in names.TOTAL and labels[-1] not in labels[:-1]
+    is_units = not any(first[p] for p in roles.texts) and names.plain(labels[0]) == "" != labels[0]
+    is_survey = second[0].startswith('{"ImportId"')  # Qualtrics adds the questions and their ids
+    end = len(table) - int(filled[::-1].argmin())  # where the rows after the last blank one start
+    footer = list(range(end, len(table))) if len(table) - end < 10 else []
+    has_text = footer and any(row[p] for row in table.rows(end, len(table)) for p in roles.texts)
+    is_footer = not has_text and not any(labels[row] in labels[:end] for row in footer)
+    repeats = np.flatnonzero(labels == table.names[roles.label]).tolist()
+    return {
+        "repeat(s) of the header": [
+            row
+            for row in repeats[:10_000]
+            if table.header_number
+            and [cell.removeprefix("\ufeff") for cell in table.rows(row, row + 1)[0]] == header
+        ],
+        "more row(s) of the header": (
+            [0, 1] if is_survey else [0] * (is_units and labels[0] not in labels[1:])
+        ),
+        "row(s) of totals or remarks under the table": (footer * is_footer)
+        or [len(table) - 1] * is_total,
+    }
+
+
 def _frame(table: Table, file: str) -> pd.DataFrame:
-    """The cells with their types. A name that comes again is numbered, as pandas does."""
+    """The cells with their types. A name that comes again gets its column's number."""
     cells: dict[str, Any] = {}
     for name, column in zip(table.names, table.columns, strict=True):
-        spellings = (f"{name}.{n}" if n else name for n in range(len(cells) + 1))
-        cells[next(s for s in spellings if s not in cells)] = (
+        cells[f"{name} ({len(cells) + 1})" if name in cells else name] = (
             pd.Series(np.fromiter(column, object, len(column)), dtype=object)
             if isinstance(column, list)
             else pd.arrays.ArrowExtensionArray(column)

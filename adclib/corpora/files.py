@@ -96,7 +96,7 @@ def read_bytes(file: File) -> bytes:
         check_size(file, file.stat().st_size if isinstance(file, Path) else 0)
         opener = OPENERS.get(PurePath(file.name).suffix.lower())
         stream = opener(stored) if opener else stored
-        while piece := stream.read(2**20 if opener else 2**26):
+        while piece := stream.read(2**20 if opener else -1):
             pieces.append(piece)
             size += len(piece)
             ended = b"\n" in piece or b"\r" in piece or kind(file) == ".json"
@@ -107,13 +107,7 @@ def read_bytes(file: File) -> bytes:
 
 def decode(data: bytes, name: object, encoding: str | None = None) -> tuple[str, str]:
     """The text, and the encoding that it was read in: the one given, or the one chardet finds."""
-    if encoding is None:
-        found = chardet.detect_all(data, True, max_bytes=len(data) + 1, include_encodings=ENCODINGS)
-        best = max(found, key=lambda f: f["confidence"] + HEAD_START.get(str(f["encoding"]), 0))
-        if not (encoding := best["encoding"]):
-            raise CorpusError(f"{name} is not text, but binary data ({best['mime_type']}).")
-        if encoding == "ascii" or (not is_unicode(encoding) and _is_mostly_utf8(data)):
-            encoding = "utf-8"
+    encoding = encoding or _encoding_of(data, name)
     try:
         return data.decode(encoding).removeprefix("\ufeff"), encoding
     except LookupError:
@@ -134,7 +128,19 @@ def is_unicode(encoding: str) -> bool:
     return bool(re.match("utf", encoding, re.IGNORECASE))
 
 
-def _is_mostly_utf8(data: bytes) -> bool:
-    """A stray byte must be refused, since a code page would garble every other accent."""
+def _encoding_of(data: bytes, name: object) -> str:
+    if data.isascii() and b"\0" not in data:  # spares a folder a call per file
+        return "utf-8"
+    found = chardet.detect_all(data, True, max_bytes=len(data) + 1, include_encodings=ENCODINGS)
+    best = max(found, key=lambda f: f["confidence"] + HEAD_START.get(str(f["encoding"]), 0))
+    encoding = best["encoding"]
+    if encoding and is_unicode(encoding):
+        return encoding
+    # UTF-8 with a stray byte must be refused, since a code page would garble its other accents.
     text = data.decode(errors="replace")
-    return 2 * text.count("\ufffd") <= len(text) - len(text.encode("ascii", "ignore"))
+    is_utf8 = 2 * text.count("\ufffd") <= len(text) - len(text.encode("ascii", "ignore"))
+    if not encoding and (b"\0" in data or not is_utf8):
+        raise CorpusError(
+            f"{name} is not text ({best['mime_type']}). If it is, set {setting('encoding')}."
+        )
+    return "utf-8" if is_utf8 else str(encoding)

@@ -30,8 +30,8 @@ REFUSED = {
 SIGNS = {
     "Weka's ARFF": r"(?i)(\s*%.*\n)*\s*@relation\s",
     "Orange's table with three header lines": (
-        r".*\n((d|c|s|t|discrete|continuous|string|text|time|basket)?[\t,])+"
-        r"(d|c|s|t|discrete|continuous|string|text|time|basket)?\r?\n.*\b(class|meta)\b"
+        r".*\n[\t,]*((d|c|s|t|discrete|continuous|string|text|time|basket)\b[\t,]*)+\r?\n"
+        r"[\t, ]*(class|meta|ignore|weight)\b(?![\t,]\w+ \w)"
     ),
     "XML, SGML or HTML": r"(?i)\s*<(\?xml|!doctype|html|reuters|\w+[^<>\n]*>\s*\n\s*<)",
     "svmlight features, which are read as a folder of folds train0, test0 and so on": (
@@ -40,13 +40,15 @@ SIGNS = {
     "Vowpal Wabbit's input": r"([-+\d.]+ (\S+ )?('\S*)?\|\w* \S.*\n){2}",
     "a treebank's bracketed trees": r"\(\w+ \(\w+ .*\)\)\s*\n",
     "CoNLL, with a label per word": (
-        r"-DOCSTART-|# (newdoc|sent_id|global\.columns)|(\S+[ \t](\S+[ \t])*(O|[BI]-\w+)\r?\n){3}"
+        r"-DOCSTART-|# (newdoc|sent_id|global\.columns)|"
+        r"(?=[\s\S]*\sB-\w+\s)((\S+[ \t]){1,3}(O|[BI]-\w+)\r?\n){3}"
     ),
     "a mailbox": r"From \S+ +\w{3} \w{3} +\d",
     "a Markdown table or code block": r"```|\|.*\|\s*\n\|[-:| ]+\|",
     "a Git LFS pointer, whose data `git lfs pull` fetches": r"version https://git-lfs",
 }
 FASTTEXT = re.compile(r"(?<!\S)__label__(\S+) ?")
+FASTTEXT_LINE = re.compile(r"(__label__[^\s,;|]+ +)+(?!__label__)|[^\t]* __label__\S+$")
 TREC = re.compile(r"(([A-Z]{3,4}):[a-z]+) (.*)")
 
 
@@ -110,8 +112,7 @@ def _refused(file: files.File, name: str) -> CorpusError:
 def _labelled_lines(text: str) -> Grid | None:
     """fastText's `__label__a some text`, or TREC's `HUM:ind Who is it ?`."""
     top = [line for line in lines_of(text[:200_000])[:100] if line.strip()]
-    marked = [m for line in top if (m := re.match(r"(__label__[^\s,;|]+ +)+(?!__label__)", line))]
-    marked = marked or [m for line in top if (m := re.search(r"^[^\t]*\w.? __label__\S+$", line))]
+    marked = [line for line in top if FASTTEXT_LINE.match(line)]
     if 2 * len(marked) > len(top):
         lines = lines_of(text)
         texts = [FASTTEXT.sub("", line).strip().removeprefix(", ") for line in lines]

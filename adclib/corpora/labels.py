@@ -131,7 +131,8 @@ def _names(labels: list[list[str]], counts: list[int], notes: list[str]) -> dict
     spellings.pop("", None)
     # pandas writes whole numbers as 1.0 if one is missing; beside 1.1, though, 1.0 is as typed.
     whole = not any(re.fullmatch(r"-?\d+[.,]\d+", key) for key in spellings)
-    names, merged = {}, []
+    names: dict[str, str] = {}
+    merged = []
     for key, forms in spellings.items():
         is_number = re.fullmatch(r"-?\d+", key) and (whole or key in forms)
         name = key if is_number else unicodedata.normalize("NFC", forms[0].strip())

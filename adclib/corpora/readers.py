@@ -53,7 +53,7 @@ def read_corpus(path: Path, options: Options) -> Corpus:
     top = {name: file for name, file in found.items() if len(name.parts) == 1}
 
     if len(found) == 1:
-        return _from_tables(path, [(*found, None, *found.values())], options)
+        return _from_tables(path, [(name, None, file) for name, file in found.items()], options)
     if any(FOLD_FILE.fullmatch(name.name) for name in top):
         return _svmlight_folds(path, top)
     if tables := _line_files(top, options) or _part_tables(path, found):
@@ -216,30 +216,27 @@ def _class_folders(path: Path, found: Listing, options: Options) -> Corpus:
     return _gathered(path, [documents], how, options)
 
 
-def _folder_parts(path: Path, folders: dict[PurePath, list[str]]) -> dict[PurePath, str | None]:
-    """Each file's part of the split, whose folder is taken out of the file's chain of folders."""
+def _folder_parts(path: Path, folders: dict[PurePath, list[str]]) -> dict[PurePath, str]:
+    """Each file's part of the split, whose folder is taken out of the file's chain of folders.
+
+    Folders named like parts are classes, unless all are so named or they hold the same classes.
+    """
     for level in (0, 1):
-        chains = [chain for chain in folders.values() if len(chain) > level]
-        part_of = {folder: names.part_of(folder) for folder in {chain[level] for chain in chains}}
-        nested = {part_of[chain[level]] for chain in chains if len(chain) > 1} - {None}
-        parts = [part for part in part_of.values() if part]
-        only_parts = len(parts) == len(part_of) > 1 and "train" in parts
-        if level == 0 and only_parts and not nested:
-            raise CorpusError(f"{path} has no class folders inside {sorted(part_of)}. {LAYOUTS}")
-        # Among other folders, those named like parts are classes unless they hold the same classes.
-        inside = {
-            p: {c[1] for c in chains if len(c) > 1 and part_of[c[0]] == p}
-            for p in nested
-            if not level
-        }
-        alike = (
-            "train" in inside and len(inside) > 1 and len(set.intersection(*inside.values())) > 1
-        )
-        if only_parts or alike:
+        held: dict[str, set[str]] = defaultdict(set)
+        for chain in folders.values():
+            if len(chain) > level:
+                held[chain[level]].update(chain[level + 1 : level + 2])
+        parts = {folder: part for folder in held if (part := names.part_of(folder))}
+        if "train" not in parts.values() or len(set(parts.values())) < 2:
+            continue
+        if level == 0 and len(parts) == len(held) and not any(held.values()):
+            raise CorpusError(f"{path} has no class folders inside {sorted(parts)}. {LAYOUTS}")
+        if len(parts) == len(held) or len(set.intersection(*(held[f] for f in parts))) > 1:
             found = {}
             for name, chain in folders.items():
-                found[name] = part_of[chain.pop(level)] if len(chain) > level else None
-                if not found[name]:
+                if len(chain) > level and chain[level] in parts:
+                    found[name] = parts[chain.pop(level)]
+                else:
                     chain.clear()
             return found
     return {}

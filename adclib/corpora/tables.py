@@ -106,8 +106,9 @@ def read_table(
     first = start + has_header
     if first >= end:
         raise CorpusError(f"{path} has a header but no documents.")
+    fields: dict[str, Any] = vars(grid) | {"columns": [c[first:end] for c in grid.columns]}
     table = Table(
-        **vars(grid) | {"columns": [column[first:end] for column in grid.columns]},
+        **fields,
         path=Path(str(path)),
         numbers=np.arange(first, end) + grid.first_row,
     )
@@ -161,7 +162,8 @@ def _start(grid: Grid, asked: set[str]) -> tuple[int, bool]:
             # What looked like the top may be a row of group names, or details set apart.
             if full < 2 or not filled[number - 1]:
                 score = _header_score(row, rows[number + 1 :], asked)
-                may_follow = score == CERTAIN or (header is not None and not filled[number - 1])
+                needed = 1 if not filled[number - 1] else 3
+                may_follow = score == CERTAIN or (header is not None and score >= needed)
                 if score >= max(best, 1) and (not full or may_follow):
                     header, best = number, score
             full += 1

@@ -70,10 +70,11 @@ def related(archive: ZipFile, part: str, kind: str) -> dict[str, str]:
     """The parts of one kind that a part of an Excel workbook refers to, by their ids."""
     folder, name = posixpath.split(part)
     listing = posixpath.join(folder, "_rels", f"{name}.rels")
-    links = ElementTree.fromstring(archive.read(listing)) if listing in archive.namelist() else []
+    if listing not in archive.namelist():
+        return {}
     return {
         link["Id"]: posixpath.normpath(posixpath.join(folder, link["Target"])).lstrip("/")
-        for link in (element.attrib for element in links)
+        for link in (element.attrib for element in ElementTree.fromstring(archive.read(listing)))
         if link["Type"].endswith(f"/{kind}")
     }
 
@@ -150,5 +151,5 @@ def _ods_extents(archive: ZipFile) -> Iterator[tuple[str, int, int, int]]:
                     rows, columns, filled = row, max(columns, column), filled + 1
             element.clear()
         elif element.tag == f"{ODS}table":
-            yield element.get(f"{ODS}name"), rows, columns, filled
+            yield element.get(f"{ODS}name", ""), rows, columns, filled
             row = rows = columns = filled = 0
