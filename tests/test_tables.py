@@ -16,6 +16,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from adclib import CorpusError, load_corpus
+from adclib.corpora import delimited
 from adclib.corpora.columns import text_positions
 from adclib.corpora.tables import read_table
 
@@ -176,6 +177,13 @@ def test_a_late_unpaired_quote_joins_no_rows(delimiter, saved):
     assert rows_of(saved(content)) == rows
     mixed = load_corpus(saved(f'{content}\n"two\nlines"{delimiter}1'))
     assert "number 902" in mixed.notes[0]
+
+
+@pytest.mark.parametrize("block", [64, 97, 150, 256])
+def test_a_text_may_span_the_parsers_blocks(block, saved, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK", block)
+    rows = [(f"line {n},x\n" * (n % 4) + "end", "ab"[n % 2]) for n in range(60)]
+    assert rows_of(saved(table([("text", "label"), *rows]))) == rows
 
 
 def test_a_ragged_file_and_a_regular_one_read_alike(saved):

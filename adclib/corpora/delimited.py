@@ -20,6 +20,7 @@ from adclib.corpora.grid import Grid, as_strings, may_hold
 DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
 PUNCTUATION = ",;"
 SAMPLE = 500  # rows, however long, that the delimiter is told from
+BLOCK = 2**21  # bytes that Arrow parses at once
 BATCH = 500  # rows held as Python objects; more would keep the garbage collector busy
 
 
@@ -80,26 +81,32 @@ def _is_spaced(data: bytes, delimiter: str) -> bool:
 
 def _delimiter(data: bytes) -> str | None:
     """The delimiter that gives the most rows one width; None for a single column."""
-    scores = {}
-    for delimiter in DELIMITERS:
-        rows, paired = _sample(data, delimiter)
-        wide = [row for row in rows if len(row) > 1]
-        if not wide:
-            continue
-        width, alike = Counter(map(len, wide)).most_common(1)[0]
-        named = any(map(names.is_usual, wide[0])) and all(map(names.is_short, wide[0]))
-        named = named or any(sum(map(names.is_usual, row[:50])) > 1 for row in wide[:5])
-        # In a list of sentences, commas are followed by spaces, and part no column of labels.
-        spaced = sum(any(cell[:1] == " " for cell in row[1:]) for row in wide)
-        is_list = len(rows[0]) == 1 and names.is_usual(rows[0][0])
-        prose = is_list or 2 * spaced > len(wide) or _is_spaced(data, delimiter)
-        prose = prose and delimiter in PUNCTUATION
-        columns = zip(*(row for row in wide if len(row) == width), strict=True)
-        repeats = alike >= 0.9 * len(rows) and any(len(set(c)) <= 0.7 * alike for c in columns)
-        headed = named and wide[0] is rows[0] and not prose
-        if headed or (2 * len(wide) > len(rows) and (named or repeats or not prose)):
-            scores[delimiter] = (alike / len(rows) + named / 2, paired, not prose, repeats)
-    return max(scores, key=scores.__getitem__, default=None)
+    fits = {delimiter: fit for delimiter in DELIMITERS if (fit := _fit(data, delimiter))}
+    return max(fits, key=fits.__getitem__, default=None)
+
+
+def _fit(data: bytes, delimiter: str) -> tuple[float, ...]:
+    """How well a delimiter parts the first rows, to compare with another's; empty if not at all."""
+    rows, paired = _sample(data, delimiter)
+    wide = [row for row in rows if len(row) > 1]
+    if not wide:
+        return ()
+    width, alike = Counter(map(len, wide)).most_common(1)[0]
+    named = any(map(names.is_usual, wide[0])) and all(map(names.is_short, wide[0]))
+    named = named or any(sum(map(names.is_usual, row[:50])) > 1 for row in wide[:5])
+    columns = zip(*(row for row in wide if len(row) == width), strict=True)
+    has_labels = alike >= 0.9 * len(rows) and any(len(set(c)) <= 0.7 * alike for c in columns)
+    # In a list of sentences, commas are followed by spaces, or come under a lone name.
+    is_prose = delimiter in PUNCTUATION and (
+        2 * sum(any(cell[:1] == " " for cell in row[1:]) for row in wide) > len(wide)
+        or _is_spaced(data, delimiter)
+        or (len(rows[0]) == 1 and names.is_usual(rows[0][0]))
+    )
+    if 2 * len(wide) > len(rows):
+        is_table = named or has_labels or not is_prose
+    else:
+        is_table = named and wide[0] is rows[0] and not is_prose
+    return (alike / len(rows) + named / 2, paired, not is_prose, has_labels) if is_table else ()
 
 
 def _table(data: bytes, file: files.File, delimiter: str) -> Grid:
@@ -131,18 +138,18 @@ def _parse_fast(data: bytes, delimiter: str) -> Grid | None:
     if not 1 < width <= files.MAX_COLUMNS or b"\0" in data or data.startswith(codecs.BOM_UTF8):
         return None
     columns = dict.fromkeys(map(str, range(width)), pa.string())
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(column_names=list(columns), block_size=2**21),
-            pyarrow.csv.ParseOptions(
-                delimiter=delimiter, newlines_in_values=b'"' in data, ignore_empty_lines=False
-            ),
-            pyarrow.csv.ConvertOptions(column_types=columns, check_utf8=False),
-        )
-    except pa.ArrowInvalid:
-        return None
-    return Grid(table.columns, delimiter=delimiter)
+    for line_breaks in (False, True):  # False is faster, and fails if it would cut a cell in two
+        with suppress(pa.ArrowInvalid):
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(data),
+                pyarrow.csv.ReadOptions(column_names=list(columns), block_size=BLOCK),
+                pyarrow.csv.ParseOptions(
+                    delimiter=delimiter, newlines_in_values=line_breaks, ignore_empty_lines=False
+                ),
+                pyarrow.csv.ConvertOptions(column_types=columns, check_utf8=False),
+            )
+            return Grid(table.columns, delimiter=delimiter)
+    return None
 
 
 def _parse(
@@ -183,7 +190,7 @@ def _as_it_stands(data: bytes, file: files.File, delimiter: str) -> Grid | None:
     if len({len(row) for row in rows if len(row) > 1 or row[0][0] != "#"}) > 1:
         return None
     grid = _parse(data, file, delimiter, quoted=False)
-    grid.notes.append("Its quotation marks do not pair up, so they were read as part of the texts.")
+    grid.notes.append("Its quotation marks do not enclose cells, so they were kept in the texts.")
     return grid
 
 

@@ -101,7 +101,11 @@ def documents_in(table: Table, roles: Roles, file: str, part: str | None = None)
     kept = np.array([bool(cell.strip()) for cell in labels.categories])[labels.codes]
     for column in table.columns if not kept.all() else []:
         kept |= is_filled(column)
-    for what, found in _no_documents(table, roles, labels, kept).items():
+    added = {
+        "repeated or further row(s) of the header": _header_rows(table, roles, labels),
+        "row(s) of totals or remarks under the table": _footer_rows(table, roles, labels, kept),
+    }
+    for what, found in added.items():
         if found:
             kept[found] = False
             table.notes.append(f"Passed over {len(found):,} {what}.")
@@ -115,9 +119,8 @@ def documents_in(table: Table, roles: Roles, file: str, part: str | None = None)
     elif part:
         parts = np.full(kept.sum(), PARTS.index(part))
     if roles.group is not None:
-        groups = np.array([cell.strip() or None for cell in table.texts([roles.group])], object)[
-            rows
-        ]
+        cells = table.texts([roles.group])
+        groups = np.array([cell.strip() or None for cell in cells], object)[rows]
     if len(roles.texts) == 1:
         texts = as_strings(table.columns[roles.texts[0]]).to_numpy()[rows]
     else:
@@ -132,35 +135,30 @@ def places(files: list[str], file_of: Array, numbers: Array) -> pd.MultiIndex:
     return pd.MultiIndex(levels, [file_of, numbers], names=["file", "row"], verify_integrity=False)
 
 
-def _no_documents(
-    table: Table, roles: Roles, labels: pd.Categorical, filled: Array
-) -> dict[str, list[int]]:
-    """Rows that spreadsheets and exports add, by kind."""
-    if len(table) < 3:
-        return {}
+def _header_rows(table: Table, roles: Roles, labels: pd.Categorical) -> list[int]:
+    """The header again, in files joined end to end; a row of units; or Qualtrics's two rows."""
+    if not table.header_number or len(table) < 3:
+        return []
     header, (first, second) = [name.strip() for name in table.names], table.rows(0, 2)
-    last = next(filter(None, table.rows(len(table) - 1, len(table))[0]), "")
-    is_total = names.plain(last) in names.TOTAL and labels[-1] not in labels[:-1]
-    is_units = not any(first[p] for p in roles.texts) and names.plain(labels[0]) == "" != labels[0]
-    is_survey = second[0].startswith('{"ImportId"')  # Qualtrics adds the questions and their ids
-    end = len(table) - int(filled[::-1].argmin())  # where the rows after the last blank one start
-    footer = list(range(end, len(table))) if len(table) - end < 10 else []
-    has_text = footer and any(row[p] for row in table.rows(end, len(table)) for p in roles.texts)
-    is_footer = not has_text and not any(labels[row] in labels[:end] for row in footer)
-    repeats = np.flatnonzero(labels == table.names[roles.label]).tolist()
-    return {
-        "repeat(s) of the header": [
-            row
-            for row in repeats[:10_000]
-            if table.header_number
-            and [cell.removeprefix("\ufeff") for cell in table.rows(row, row + 1)[0]] == header
-        ],
-        "more row(s) of the header": (
-            [0, 1] if is_survey else [0] * (is_units and labels[0] not in labels[1:])
-        ),
-        "row(s) of totals or remarks under the table": (footer * is_footer)
-        or [len(table) - 1] * is_total,
-    }
+    if second[0].startswith('{"ImportId"'):
+        return [0, 1]
+    is_dash = labels[0] and not names.plain(labels[0]) and labels[0] not in labels[1:]
+    return [0] * bool(is_dash and not any(first[place] for place in roles.texts)) + [
+        row
+        for row in np.flatnonzero(labels == table.names[roles.label])[:10_000].tolist()
+        if [cell.removeprefix("\ufeff") for cell in table.rows(row, row + 1)[0]] == header
+    ]
+
+
+def _footer_rows(table: Table, roles: Roles, labels: pd.Categorical, filled: Array) -> list[int]:
+    """A total, or a few remarks that a blank row sets apart. Their labels are no other row's."""
+    start = len(table) - int(filled[::-1][:10].argmin())
+    if any(row[place] for row in table.rows(start, len(table)) for place in roles.texts):
+        start = len(table)
+    last = table.rows(len(table) - 1, len(table))[0]
+    if len(table) > 1 and names.plain(next(filter(None, last), "")) in names.TOTAL:
+        start = min(start, len(table) - 1)
+    return [row for row in range(start, len(table)) if labels[row] not in labels[:start]]
 
 
 def _frame(table: Table, file: str) -> pd.DataFrame:
