@@ -110,7 +110,8 @@ def test_the_published_split_is_kept(name, folder):
     "classes", [["train", "bus"], ["training", "testing", "sales"], ["test results", "diet"]]
 )
 def test_classes_may_be_named_like_parts(classes, folder):
-    corpus = load_corpus(folder({f"{name}/{n}.txt": "a text" for name in classes for n in (1, 2)}))
+    contents = {f"{name}/{n}.txt": "a text" for name in classes for n in (1, 2)}
+    corpus = load_corpus(folder(contents | {"training notes.txt": "none"}))
     assert set(corpus.labels) == set(classes) and corpus.test is None
 
 
@@ -118,6 +119,7 @@ def test_a_competitions_test_table_is_left_out(folder):
     contents = {"train.csv": csv(TRAIN), "test.csv": "id,text\n1,a b\n", "submission.csv": "id"}
     corpus = load_corpus(folder(contents))
     assert len(corpus) == 3 and corpus.test is None
+    assert "from train.csv;" in corpus.taken
     assert corpus.notes == ["Left out test.csv, which has no labels."]
 
 

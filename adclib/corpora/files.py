@@ -16,6 +16,7 @@ import chardet
 from adclib.corpora.errors import CorpusError, setting
 
 File: TypeAlias = Path | zipfile.Path
+Listing: TypeAlias = dict[PurePath, File]  # by their paths within a folder or archive
 
 MAX_BYTES = 2_000_000_000  # after decompression
 MAX_DOCUMENTS = 2_000_000
@@ -69,9 +70,9 @@ def kind(file: File | PurePath) -> str:
     return plain_name(file).suffix.lower()
 
 
-def listing(path: Path) -> dict[PurePath, File]:
+def listing(path: Path) -> Listing:
     """The files of a folder or zip archive, without those left by a system or an editor."""
-    found: dict[PurePath, File]
+    found: Listing
     with reading(path):
         if path.is_dir():
             found = {p.relative_to(path): p for p in path.rglob("*") if p.is_file()}
@@ -103,6 +104,11 @@ def read_bytes(file: File) -> bytes:
             line = 0 if ended else line + len(piece)
             check_size(file, size, longest=line // 6)  # JSON Lines spend 6 bytes on a character
     return b"".join(pieces)
+
+
+def read_text(file: File, encoding: str | None = None) -> tuple[str, str]:
+    """A file's text, and its encoding."""
+    return decode(read_bytes(file), file, encoding)
 
 
 def decode(data: bytes, name: object, encoding: str | None = None) -> tuple[str, str]:

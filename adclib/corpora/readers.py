@@ -13,13 +13,14 @@ import pandas as pd
 from adclib.common import Array
 from adclib.corpora import files, formats, names
 from adclib.corpora.corpus import Corpus
-from adclib.corpora.documents import PARTS, Documents, Options, documents_in, places, roles_in
+from adclib.corpora.documents import PARTS, Documents, Options, documents_in, roles_in
 from adclib.corpora.errors import CorpusError, setting
+from adclib.corpora.files import Listing
+from adclib.corpora.folders import LAYOUTS, class_folders
 from adclib.corpora.grid import as_text
 from adclib.corpora.labels import with_classes
 from adclib.corpora.tables import Table, read_table
 
-Listing: TypeAlias = dict[PurePath, files.File]
 # Each table with its name, and its part of the split if the name says so.
 Tables: TypeAlias = list[tuple[PurePath, str | None, files.File | Table]]
 
@@ -29,11 +30,6 @@ FOLD_FILE = re.compile(r"(train|test)(\d+)(?!\.(?:[ct]sv|jsonl?|parquet|xlsx))(\
 ABOUT = re.compile(r"readme|licen[cs]e|citation|dataset_info|.*\.md$", re.IGNORECASE)
 SHARD = re.compile(r"-\d+-of-\d+.*")
 WITHHELD = {"-1", "?"}  # what stands for the labels of a competition's test part
-LAYOUTS = (
-    "Expected a folder per class; train and test, as tables or as folders of class folders; "
-    "texts.txt with score.txt or labels.txt, a line per document; or svmlight files train0, test0 "
-    "and so on. To read one table, give its path."
-)
 
 
 def name_of(path: Path) -> str:
@@ -59,7 +55,8 @@ def read_corpus(path: Path, options: Options) -> Corpus:
     if tables := _line_files(top, options) or _part_tables(path, found):
         return _from_tables(path, tables, options)
     if len(top) < len(found):
-        return _class_folders(path, found, options)
+        documents, how = class_folders(path, found, options)
+        return _gathered(path, [documents], how, options)
     if len(lone := [name for name in top if files.kind(name) in formats.TABLES]) == 1:
         return _from_tables(path, [(lone[0], None, top[lone[0]])], options)
     raise CorpusError(f"{path} is no corpus: it holds {[n.name for n in top][:8]}. {LAYOUTS}")
@@ -83,11 +80,10 @@ def _part_tables(path: Path, found: Listing) -> Tables:
         elif len(name.parts) == 2 and is_table:
             by_part[names.part_of(name.parts[0])].append(name)
     by_part.pop(None, None)
-    loose = all(
-        files.kind(name) not in formats.TABLES for part in by_part.values() for name in part
-    )
-    has_folders = any(len(name.parts) > 2 for name in found)
-    if "train" not in by_part or (loose and has_folders):
+    # Lists of file names often lie beside class folders, under names like train.txt.
+    is_plain = all(files.kind(n) not in formats.TABLES for part in by_part.values() for n in part)
+    depth = max((len(name.parts) for name in found), default=0)
+    if "train" not in by_part or (is_plain and depth > min(len(by_part), 2)):
         return []
     for part, tables in by_part.items():
         if len({SHARD.sub("", str(name)) for name in tables}) > 1:
@@ -109,7 +105,9 @@ def _line_files(top: Listing, options: Options) -> Tables:
         return []
     tables: Tables = []
     for pair, part in zip(pairs, parts, strict=True):
-        (texts, encoding), (labels, _) = (_decoded(top[name], options) for name in pair)
+        (texts, encoding), (labels, _) = (
+            files.read_text(top[name], options.encoding) for name in pair
+        )
         cells = [formats.lines_of(texts), formats.lines_of(labels)]
         size = min(map(len, cells))
         if any(line.strip() for lines in cells for line in lines[size:]):
@@ -130,10 +128,6 @@ def _line_files(top: Listing, options: Options) -> Tables:
     return sorted(tables, key=lambda table: (table[1] != "train", table[1] == "test"))
 
 
-def _decoded(file: files.File, options: Options) -> tuple[str, str]:
-    return files.decode(files.read_bytes(file), file, options.encoding)
-
-
 def _from_tables(path: Path, tables: Tables, options: Options) -> Corpus:
     """The first table decides the columns."""
 
@@ -148,15 +142,18 @@ def _from_tables(path: Path, tables: Tables, options: Options) -> Corpus:
     first = read(file, options)
     roles = roles_in(first, options)
     found = [documents_in(first, roles, str(name), part if rest else None)]
-    same = roles.fixed(options, first)
+    same, used = roles.fixed(options, first), [str(name)]
     for name, part, file in rest:
         table = read(file, same)
         if part == "test" and _lacks_labels(table, first, roles.label):
             found[0].notes.append(f"Left out {name}, which has no labels.")
             continue
         found.append(documents_in(table, roles_in(table, same), str(name), part))
+        used.append(str(name))
         found[-1].notes = [f"{name}: {note}" for note in table.notes]
     how = first.describe(roles.texts, labels=roles.label, split=roles.split, groups=roles.group)
+    if path.is_dir() or rest:
+        how += f", from {', '.join(dict.fromkeys(SHARD.sub('-*', name) for name in used))}"
     corpus = _gathered(path, found, how, options)
     if roles.split is not None and corpus.test is None:
         raise CorpusError(
@@ -174,91 +171,6 @@ def _lacks_labels(table: Table, train: Table, label: int) -> bool:
     if not train.has_header:
         return len(table.names) < len(train.names)
     return table.has_header and names.plain(train.names[label]) not in map(names.plain, table.names)
-
-
-def _class_folders(path: Path, found: Listing, options: Options) -> Corpus:
-    """A folder per class, with the parts of a split either above the classes or inside each."""
-    for option in ("split_column", "group_column"):
-        if getattr(options, option) is not None:
-            raise CorpusError(f"{path} is no table, so {setting(option)} names nothing in it.")
-    folders = {name: list(name.parts[:-1]) for name in found if len(name.parts) > 1}
-    if all(files.kind(name) in formats.TABLES for name in folders):
-        raise CorpusError(f"{path} has tables like {min(folders)} in its folders. {LAYOUTS}")
-    parts = _folder_parts(path, folders)
-    unlabelled = {n for n, chain in folders.items() if chain and chain[0] in names.UNLABELLED}
-    folders = {name: chain for name, chain in folders.items() if chain and name not in unlabelled}
-    if parts:
-        folders = dict(sorted(folders.items(), key=lambda item: PARTS.index(parts[item[0]])))
-    level = _class_level(path, list(folders.values()), options)
-    notes = [f"Left out {len(unlabelled):,} unlabelled file(s)."] * bool(unlabelled)
-    if loose := len(found) - len(folders) - len(unlabelled):
-        notes.append(f"Left out {loose:,} file(s) outside the class folders.")
-
-    files.check_size(path, documents=len(folders))
-    texts, size, encodings = [], 0, {}
-    for name in folders:
-        text, encoding = _decoded(found[name], options)
-        texts.append(as_text(text))
-        files.check_size(found[name], size := size + len(text), longest=len(text))
-        if encoding not in encodings and not options.encoding and not files.is_unicode(encoding):
-            notes.append(f"{name}, and perhaps others: {formats.judged(text, encoding)}")
-        encodings[encoding] = name
-    count = len(folders)
-    documents = Documents(
-        np.fromiter(texts, object, count),
-        pd.Categorical([as_text(chain[level]) for chain in folders.values()]),
-        np.array([PARTS.index(parts[name]) for name in folders]) if parts else None,
-        None,
-        pd.DataFrame(index=places(list(map(str, folders)), np.arange(count), np.ones(count, int))),
-        notes,
-    )
-    how = f"a file per document, a folder per class, in {' and '.join(sorted(encodings))}"
-    return _gathered(path, [documents], how, options)
-
-
-def _folder_parts(path: Path, folders: dict[PurePath, list[str]]) -> dict[PurePath, str]:
-    """Each file's part of the split, whose folder is taken out of the file's chain of folders.
-
-    Folders named like parts are classes, unless all are so named or they hold the same classes.
-    """
-    for level in (0, 1):
-        held: dict[str, set[str]] = defaultdict(set)
-        for chain in folders.values():
-            if len(chain) > level:
-                held[chain[level]].update(chain[level + 1 : level + 2])
-        parts = {folder: part for folder in held if (part := names.part_of(folder))}
-        if "train" not in parts.values() or len(set(parts.values())) < 2:
-            continue
-        if level == 0 and len(parts) == len(held) and not any(held.values()):
-            raise CorpusError(f"{path} has no class folders inside {sorted(parts)}. {LAYOUTS}")
-        if len(parts) == len(held) or len(set.intersection(*(held[f] for f in parts))) > 1:
-            found = {}
-            for name, chain in folders.items():
-                if len(chain) > level and chain[level] in parts:
-                    found[name] = parts[chain.pop(level)]
-                else:
-                    chain.clear()
-            return found
-    return {}
-
-
-def _class_level(path: Path, chains: list[list[str]], options: Options) -> int:
-    """Which level of folders names the classes: the first, unless each holds the same folders."""
-    if not chains:
-        raise CorpusError(f"{path} has no labelled documents. {LAYOUTS}")
-    below = defaultdict(set)
-    for chain in chains:
-        below[chain[0]].add(chain[1] if len(chain) > 1 else None)
-    shared = set.intersection(*below.values()) - {None}
-    if str(options.label_column) == "2" and min(map(len, chains)) > 1:
-        return 1
-    if len(shared) > 1 and str(options.label_column) != "1" and min(map(len, chains)) > 1:
-        raise CorpusError(
-            f"In {path}, either level of folders could be the classes: set "
-            f"{setting('label_column')} to 1 for {sorted(below)[:5]} or to 2 for "
-            f"{sorted(map(str, shared))[:5]}."
-        )
-    return 0
 
 
 def _gathered(path: Path, found: list[Documents], how: str, options: Options) -> Corpus:
