@@ -155,31 +155,21 @@ class SmartPlusClassifier(ClassifierMixin, TextEstimator):
         self.least_known_ = float(min(np.quantile(filled, 0.02), np.median(filled) / 2))
         trust = self._trust(training.texts, known)
 
-        self.combiner_, full = self._cross_fit(training, self.oof_scores_)
+        def learn(count: int | None) -> tuple[Combiner, Array]:
+            scores, prior = self.oof_scores_[..., :count], np.array([*training.priors.values()])
+            usable, splits = training.usable, training.splits
+            return combiner.cross_fit(scores, codes, usable, prior[:count], splits, self._run)
+
+        self.combiner_, full = learn(None)
         self.word_combiner_, words, self.doubt_ = self.combiner_, full, 1.0
         if self.models_ and self.shortcut:
-            self.word_combiner_, words = self._cross_fit(training, self.oof_scores_[..., :quick])
+            self.word_combiner_, words = learn(quick)
             self.doubt_ = combiner.doubt(words[training.usable], full[training.usable])
         unsure = words.max(axis=1) <= self.doubt_
         self.embedded_share_ = float(unsure.mean()) if self.models_ else 0.0
         self.oof_proba_ = self._hedged(np.where(unsure[:, None], full, words), trust)
         self.oof_confidence_ = self.oof_proba_.max(axis=1)
         self.oof_right_ = self.oof_proba_.argmax(axis=1) == codes
-
-    def _cross_fit(self, training: Training, scores: Array) -> tuple[Combiner, Array]:
-        """A combiner of all rows, and each row's probabilities from one of the other folds."""
-        priors = np.array(list(training.priors.values()))[: scores.shape[2]]
-
-        def learn(rows: Array) -> Combiner:
-            rows = rows[training.usable[rows]]
-            return combiner.learn(scores[rows], training.codes[rows], priors, self.class_shares_)
-
-        parts = [np.arange(len(scores)), *(train for train, _ in training.splits)]
-        whole, *others = self._run(learn, parts)
-        shares = np.empty(scores.shape[:2])
-        for other, (_, held) in zip(others, training.splits, strict=True):
-            shares[held] = other.probabilities(scores[held])
-        return whole, shares
 
     @property
     def members_(self) -> dict[str, Any]:

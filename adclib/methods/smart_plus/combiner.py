@@ -6,12 +6,16 @@ import numpy as np
 from scipy import optimize, special
 
 from adclib.common import Array
+from adclib.methods.smart_plus.terms import Run
 from adclib.metrics import macro_f1
+from adclib.splits import Split
 
-# The prior's standard deviations: of the log of all weights at once, of each, and of each bias.
-OVERALL, EACH, BIAS = 0.7, 1.1, 0.5
+# The prior's standard deviations. A weight's logarithm is a sum of four parts: one shared by all,
+# its member's, its member's in proportion to the class's rarity, and its own. A bias has two.
+OVERALL, MEMBER, BY_RARITY, OWN = 0.7, 1.3, 0.3, 0.25
+BIAS_BY_RARITY, OWN_BIAS = 0.5, 0.5
 SHIFTS = (0.5, 0.25, 0.75, 0, 1)  # the first wins a tie
-MOST_ROWS = 20_000  # a few dozen numbers are learnt
+MOST_ROWS = 20_000
 
 
 @dataclass
@@ -22,68 +26,94 @@ class Combiner:
     bias: Array  # (classes,)
     shift: Array  # the part of `bias` that favours rare classes
 
-    def probabilities(self, scores: Array, shifted: bool = True) -> Array:
+    def logits(self, scores: Array) -> Array:
         """`scores` is (texts, classes, members)."""
-        logits = np.einsum("ncm,cm->nc", scores, self.weights.astype(np.float32)) + self.bias
-        return special.softmax(logits if shifted else logits - self.shift, axis=1)
+        return np.einsum("ncm,cm->nc", scores, self.weights.astype(np.float32)) + self.bias
+
+    def probabilities(self, scores: Array, shifted: bool = True) -> Array:
+        return special.softmax(self.logits(scores) - (not shifted) * self.shift, axis=1)
 
 
-def learn(scores: Array, codes: Array, prior: Array, shares: Array) -> Combiner:
-    """Learn from out-of-fold scores, starting from the members' `prior` and the classes' `shares`.
+def cross_fit(
+    scores: Array, codes: Array, usable: Array, prior: Array, splits: list[Split], run: Run
+) -> tuple[Combiner, Array]:
+    """A combiner of all the usable rows, and each row's probabilities from the other folds' rows.
 
-    The result is shifted towards rare classes by the multiple of their log shares that is best for
-    macro-F1, then tempered so that the top probability matches how often it is right.
+    Both are tempered, so that the top probability out of fold matches how often it is right.
     """
-    if len(codes) > MOST_ROWS:
-        rows = np.random.RandomState(0).permutation(len(codes))[:MOST_ROWS]
-        scores, codes = scores[rows], codes[rows]
-    rarity = np.log(shares).mean() - np.log(shares)
-    total = min(3, 0.35 + np.log(len(shares)))  # more classes need a wider margin
-    weights, bias = _most_probable(scores, codes, total * prior / prior.sum(), -rarity / 2)
-    if not len(codes):
-        return Combiner(np.tile(weights, (len(bias), 1)), bias, 0 * rarity)
-    logits = scores @ weights.astype(np.float32) + bias
-    shift = rarity * max(
-        SHIFTS, key=lambda s: macro_f1(codes, (logits + s * rarity).argmax(axis=1))
-    )
-    factor = _sharpness(logits + shift, codes)
-    return Combiner(
-        factor * np.tile(weights, (len(bias), 1)), factor * (bias + shift), factor * shift
-    )
+    sizes = np.log(np.bincount(codes))
+
+    def learn(rows: Array) -> Combiner:
+        rows = np.random.RandomState(0).permutation(rows[usable[rows]])[:MOST_ROWS]
+        return _learn(scores[rows], codes[rows], prior, sizes.mean() - sizes)
+
+    whole, *others = run(learn, [np.arange(len(codes)), *(train for train, _ in splits)])
+    logits = np.empty(scores.shape[:2])
+    for other, (_, held) in zip(others, splits, strict=True):
+        logits[held] = other.logits(scores[held])
+    # Judged out of fold, the final model looks worse than it is; judged on its own rows, better.
+    unseen, seen = (_sharpness(z[usable], codes[usable]) for z in (logits, whole.logits(scores)))
+    factor = (unseen * seen) ** 0.5
+    tempered = Combiner(factor * whole.weights, factor * whole.bias, factor * whole.shift)
+    return tempered, special.softmax(unseen * logits, axis=1)
 
 
-def _most_probable(scores: Array, codes: Array, weights: Array, bias: Array) -> tuple[Array, Array]:
-    """The most probable weights and biases, under a normal prior around the given ones.
+def _learn(scores: Array, codes: Array, prior: Array, rarity: Array) -> Combiner:
+    """Learn the weights, then shift by the multiple of the rarity that is best for macro-F1."""
+    # More classes need a wider margin, and a panel of which little is expected starts less sure.
+    total = min(3, 0.25 + np.log(len(rarity))) * min(1, prior.sum()) ** 0.6
+    weights, bias = _most_probable(scores, codes, total * prior / prior.sum(), rarity)
+    logits, shift = Combiner(weights, bias, 0 * rarity).logits(scores), SHIFTS[0]
+    if len(codes):
+        shift = max(SHIFTS, key=lambda s: macro_f1(codes, (logits + s * rarity).argmax(axis=1)))
+    return Combiner(weights, bias + shift * rarity, shift * rarity)
+
+
+def _most_probable(scores: Array, codes: Array, start: Array, rarity: Array) -> tuple[Array, Array]:
+    """The most probable weights and biases, under a normal prior around the members' `start`.
 
     The prior is on the weights' logarithms: none can be negative, and a member that is expected to
     matter little can still take over on a few texts' evidence.
     """
     count, classes, members = scores.shape
-    flat, rows = scores.reshape(-1, members), np.arange(count)
-    precision = np.linalg.inv(OVERALL**2 + EACH**2 * np.eye(members))
-    # Units in which each number's curvature is about 1, which spares L-BFGS most of its steps.
+    by_class, rows = np.ascontiguousarray(scores.transpose(1, 0, 2)), np.arange(count)
     sizes = np.bincount(codes, minlength=classes)
-    units = np.r_[np.full(members, 1 + count / 500), 1 / BIAS**2 + sizes / 5] ** -0.5
+    # For each part: its deviation, and the texts that bear on each of its numbers.
+    parts = [
+        (OVERALL, [count]),
+        (MEMBER, np.full(members, count / 100)),
+        (BY_RARITY, np.full(members, count / 10)),
+        (OWN, np.repeat(sizes / 4, members)),
+        (BIAS_BY_RARITY, [count / 10]),
+        (OWN_BIAS, sizes),
+    ]
+    ends = np.cumsum([len(texts) for _, texts in parts])[:-1]
+    deviations = np.concatenate([np.full(len(texts), sd) for sd, texts in parts])
+    # Units in which each number's curvature is about 1, which spares L-BFGS most of its steps.
+    units = (deviations**-2 + np.concatenate([texts for _, texts in parts]) / 5) ** -0.5
+
+    def unpack(point: Array) -> tuple[Array, Array]:
+        overall, member, by_rarity, own, slope, bias = np.split(point * units, ends)
+        logs = overall + member + rarity[:, None] * by_rarity + own.reshape(classes, members)
+        return start * np.exp(logs.clip(max=10)), (slope - 0.5) * rarity + bias
 
     def objective(point: Array) -> tuple[float, Array]:
-        logs, offsets = np.split(point * units, [members])
-        now = weights * np.exp(logs.clip(max=10))
-        logits = (flat @ now.astype(np.float32)).reshape(count, classes)
-        logits += (bias + offsets).astype(np.float32)
-        logits -= logits.max(axis=1, keepdims=True)
+        weights, bias = (part.astype(np.float32) for part in unpack(point))
+        logits = (by_class @ weights[:, :, None])[:, :, 0] + bias[:, None]
+        logits -= logits.max(axis=0)
         errors = np.exp(logits)
-        sums = errors.sum(axis=1)
-        errors /= sums[:, None]
-        errors[rows, codes] -= 1
-        pulls = np.r_[precision @ logs, offsets / BIAS**2]
-        loss = (np.log(sums) - logits[rows, codes]).sum(dtype=np.float64)
-        gradient = np.r_[errors.ravel() @ flat * now, errors.sum(axis=0)] + pulls
-        return loss + pulls @ (point * units) / 2, gradient * units
+        sums = errors.sum(axis=0)
+        errors /= sums
+        errors[codes, rows] -= 1
+        w, b = (errors[:, None, :] @ by_class)[:, 0] * weights, errors.sum(axis=1)
+        gradient = np.r_[w.sum(), w.sum(axis=0), rarity @ w, w.ravel(), rarity @ b, b]
+        away = point * units / deviations
+        loss = (np.log(sums) - logits[codes, rows]).sum(dtype=np.float64) + away @ away / 2
+        return loss, (gradient + away / deviations) * units
 
-    options = {"maxiter": 60, "ftol": 1e-5}
+    options = {"maxiter": 60, "ftol": 2e-5}
     best = optimize.minimize(objective, 0 * units, jac=True, method="L-BFGS-B", options=options)
-    logs, offsets = np.split(best.x * units, [members])
-    return weights * np.exp(logs), bias + offsets
+    return unpack(best.x)
 
 
 def _sharpness(logits: Array, codes: Array) -> float:

@@ -13,7 +13,9 @@ from sklearn.utils.extmath import safe_sparse_dot
 from adclib.common import Array, Matrix
 
 SMOOTHING, FLOOR = 0.01, -20.0  # of naive Bayes, whose low scores are wild
+RARE, BOOST = 25, 3  # the most texts that a rare term is in, and what it is multiplied by
 GAMMA, RIDGE = 2.0, 0.2  # of the kernel
+SHARPNESS = 30.0  # of the soft maximum
 ROWS_PER_EXPERT = 2_000
 CELLS_PER_BLOCK = 2**22
 
@@ -124,6 +126,17 @@ def nbsvm(X: Matrix, codes: Array, seed: int) -> Linear:
     return svm(X, codes, seed, np.log(inside, out=inside))
 
 
+def rare_svm(X: Matrix, codes: Array, seed: int) -> Linear:
+    """An SVM on the terms of few texts, which tie a text to its thread, author or customer."""
+    rare = np.bincount(X.indices, minlength=X.shape[1]) <= RARE
+    found, weights = (
+        svm(X[:, rare] * BOOST, codes, seed),
+        np.zeros((len(rare), codes.max() + 1), "f4"),
+    )
+    weights[rare] = found.weights * BOOST
+    return Linear(weights, found.intercept)
+
+
 def bayes(X: Matrix, codes: Array) -> Linear:
     """Multinomial naive Bayes without a prior. A term that none of the rows holds says nothing."""
     counts = _totals(X, codes)
@@ -159,5 +172,5 @@ def rbf(X: Array, codes: Array, seed: int) -> Experts:
     return Experts(X, centres, regions, np.array(duals), GAMMA)
 
 
-def nearest(X: Array, codes: Array, sharpness: float = 30.0) -> Nearest:
-    return Nearest(X, codes, sharpness)
+def nearest(X: Array, codes: Array) -> Nearest:
+    return Nearest(X, codes, SHARPNESS)

@@ -19,10 +19,9 @@ from adclib.splits import Split, stratified_folds
 from adclib.targets import blaming
 
 FOLDS, TUNING_FOLDS = 5, 3
-OWN = 0.3
-MOST_TERMS, MOST_WEIGHTS = 300_000, 30_000_000  # of a view, and of a member
+MOST_TERMS, MOST_WEIGHTS = 600_000, 20_000_000  # of a view, and of a member
 TEXTS, TUNED = "texts", "texts to tune on"  # the views of members that read for themselves
-NAME_SEATS = {"embedding_names": ("embedding", 0.15), "first_names": ("first", 0.3)}
+NAME_SEATS = {"embedding_names": ("embedding", 0.25), "first_names": ("first", 0.45)}
 
 
 def in_turn(work: Callable[..., Any], items: Sequence[Any]) -> list[Any]:
@@ -47,13 +46,14 @@ class Seat(NamedTuple):
 
 def word_seats(labels_per_class: float, seed: int) -> dict[str, Seat]:
     """Words are of little use until each class has shown many of its own."""
-    share = 0.04 + 0.12 * labels_per_class / (labels_per_class + 50)
+    share = 0.02 + 0.12 * labels_per_class / (labels_per_class + 50)
     svm, nbsvm = partial(members.svm, seed=seed), partial(members.nbsvm, seed=seed)
     return {
         "words_svm": Seat("words", share, svm),
         "words_bayes": Seat("words", share / 2, members.bayes),
         "bigrams_nbsvm": Seat("bigrams", share, nbsvm),
         "bigrams_bayes": Seat("bigrams", share / 2, members.bayes),
+        "rare_svm": Seat("bigrams", share / 4, partial(members.rare_svm, seed=seed)),
         "characters_svm": Seat("characters", share, svm),
         "opening_svm": Seat("opening", share / 2, svm),
     }
@@ -61,11 +61,11 @@ def word_seats(labels_per_class: float, seed: int) -> dict[str, Seat]:
 
 def embedding_seats(views: Collection[str], seed: int) -> dict[str, Seat]:
     seats = {
-        "embedding_lda": Seat("embedding", 0.15 if "first" in views else 0.5, members.lda),
+        "embedding_lda": Seat("embedding", 0.25 if "first" in views else 0.8, members.lda),
         "embedding_rbf": Seat("embedding", 0.12, partial(members.rbf, seed=seed)),
-        "embedding_nearest": Seat("embedding", 0.05, members.nearest),
-        "first_lda": Seat("first", 0.35, members.lda),
-        "inner_lda": Seat("inner", 0.2, members.lda),
+        "embedding_nearest": Seat("embedding", 0.08, members.nearest),
+        "first_lda": Seat("first", 0.55, members.lda),
+        "inner_lda": Seat("inner", 0.25, members.lda),
     }
     return {name: seat for name, seat in seats.items() if seat.view in views}
 
@@ -152,10 +152,10 @@ class Training:
                     member = members.Linear(named[view].T.copy(), none)
                     self._keep(name, view, prior, member, member.decision_function(views[view]))
 
-        if tune and "inner" in views and tuning.worth_tuning(texts, self.codes):
+        if tune and "inner" in views and tuning.affordable(texts, self.codes) and self._has_room():
             self.X[TUNED] = self.texts
             learn = partial(tuning.tuned, embedder=first, seed=self.seed)
-            self._seat({"tuned_lda": Seat(TUNED, 0.3, learn)}, self._folds(TUNING_FOLDS))
+            self._seat({"tuned_lda": Seat(TUNED, 0.4, learn)}, self._folds(TUNING_FOLDS))
 
     def _folds(self, folds: int) -> list[Split]:
         count = min(folds, self.groups.max() + 1)
@@ -171,6 +171,15 @@ class Training:
             (s.argmax(axis=1) == self.codes for s in self.scores.values()), key=np.sum
         )
         return gains.sum() > 2 * np.count_nonzero(gains) ** 0.5
+
+    def _has_room(self) -> bool:
+        """Whether tuning may help. Between two classes it does only if the encoder's output loses
+        what tells them apart, which shows in the words or the inner layers doing better.
+        """
+        rows = np.arange(len(self.codes))
+        margins = {name: scores[rows, self.codes].mean() for name, scores in self.scores.items()}
+        best = self.panel.views[max(margins, key=lambda name: margins[name])]
+        return len(self.classes) > 2 or best not in ("embedding", "first")
 
     def _seat(self, seats: dict[str, Seat], splits: list[Split], run: Run = in_turn) -> None:
         def work(job: tuple[Seat, Split | None]) -> Any:
@@ -207,9 +216,9 @@ class Training:
     def _keep(self, name: str, view: str, prior: float, member: Any, scores: Array) -> None:
         scores = _centred(scores)
         # A few held-out texts may share no word with the rest, where the next text will. So the
-        # scores of texts that the member has learnt count as part of one more.
+        # scores of texts that the member has learnt count as three tenths of one more.
         learnt = _centred(_scores(member, self.X[view][:: 1 + len(scores) // 20]))
-        spread = float(scores.var(dtype=np.float64) + OWN * learnt.var() / len(scores)) ** 0.5
+        spread = float(scores.var(dtype=np.float64) + 0.3 * learnt.var() / len(scores)) ** 0.5
         panel, spread = self.panel, spread if spread > 1e-6 else 1.0
         panel.members[name], panel.views[name], panel.spreads[name] = member, view, spread
         self.scores[name], self.priors[name] = scores / spread, prior

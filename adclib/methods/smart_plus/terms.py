@@ -194,7 +194,8 @@ class Words:
     def learn(cls, texts: list[str], most: int, run: Run) -> tuple[Self, dict[str, Matrix]]:
         """Keep at most `most` terms in each view; also return the texts in each view."""
         parts = run(lambda rows: count(texts[rows]), blocks(texts))
-        found = run(lambda view: Vocabulary.of([part[view] for part in parts], most), VIEWS)
+        limits = dict.fromkeys(VIEWS, most) | {"characters": most // 3}  # its rare terms add little
+        found = run(lambda view: Vocabulary.of([p[view] for p in parts], limits[view]), VIEWS)
         words = cls(dict(zip(VIEWS, found, strict=True)))
         return words, _stacked(run(lambda part: words._weigh(part, new=False), parts))
 

@@ -19,7 +19,7 @@ STEPS, RATE, TEMPERATURE = 6, 3e-4, 0.1
 TOKENS, TOKENS_PER_STEP, MOST_TOKENS = 64, 2_000, 12_000
 
 
-def worth_tuning(texts: list[str], codes: Array) -> bool:
+def affordable(texts: list[str], codes: Array) -> bool:
     """Whether the texts are short and few, and a step can hold three of each class."""
     counts = token_counts(texts)
     read = counts.clip(max=TOKENS)
