@@ -1,6 +1,7 @@
 """Writing a file whole or not at all."""
 
 import os
+import shutil
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -14,6 +15,8 @@ def replacing(path: Path) -> Iterator[Path]:
     draft = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
     try:
         yield draft
+        if path.exists():  # a private file stays private
+            shutil.copymode(path, draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -32,5 +35,5 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | str]) 
             raise ValueError(f"{out} is named for two outputs.")
         places.append(place)
         folder = next(filter(Path.exists, place.parents), place)
-        if out.is_dir() or not (folder.is_dir() and os.access(folder, os.W_OK)):
+        if out.exists() != out.is_file() or not (folder.is_dir() and os.access(folder, os.W_OK)):
             raise ValueError(f"{out} is not a file that can be written.")

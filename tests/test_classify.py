@@ -209,6 +209,14 @@ def test_texts_in_another_language_are_pointed_out(predict, capsys):
     assert re.search("unlike.*Portuguese.*mean confidence", capsys.readouterr().err)
 
 
+def test_the_profile_that_model_files_hold_is_still_understood():
+    usual = {"language": "english", "common_words": ["card", "my"]}
+    usual |= {"word_share": [0.5, 0.1], "confidence": [0.9, 0.1]}
+    assert not unlike.differences(usual, ["my card is lost"] * 9, np.full(9, 0.81))
+    words, confidence = unlike.differences(usual, ["moja karta nie działa"] * 9, np.full(9, 0.79))
+    assert "another language" in words and "79%, against the usual 90%" in confidence
+
+
 def test_chance_alone_does_not_make_texts_unlike(reviews):
     rng = np.random.RandomState(0)
     usual = unlike.profile(reviews.texts[:300].tolist(), rng.uniform(0.5, 1, 300))
@@ -269,12 +277,18 @@ def test_a_failed_write_keeps_the_old_file(error, cause, predict, folder, monkey
     assert re.fullmatch(f"adclib: .*{cause}.*\n", capsys.readouterr().err)
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes")
+def test_a_private_file_stays_private_when_it_is_replaced(predict, folder):
+    (out := folder / "out.csv").touch(0o600)
+    assert predict() == 0 and out.stat().st_size and out.stat().st_mode & 0o777 == 0o600
+
+
 def test_predict_without_embeddings_imports_nothing_heavy(model):
     code = "import sys, adclib.cli; assert adclib.cli.main() == 0; print(*sys.modules)"
     command = [sys.executable, "-c", code, "predict", model, "new.csv", "--out", "out.csv"]
     root = {"PYTHONPATH": str(Path(adclib.__file__).parents[1])}
     imported = subprocess.check_output(command, text=True, env=os.environ | root).split()
-    assert not {"torch", "matplotlib", "papermill", "jinja2"} & set(imported)
+    assert not {"torch", "numba", "matplotlib", "papermill", "jinja2"} & set(imported)
 
 
 def test_study_passes_on_its_targets_and_flags(monkeypatch):

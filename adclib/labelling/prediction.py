@@ -89,7 +89,7 @@ def label(model: SmartPlusClassifier, table: Table, texts: list[str], request: R
     remarks.append(f"Wrote {len(table):,} rows to {request.out}, adding {', '.join(added)}")
     print(*remarks, sep="\n", flush=True)
 
-    usual = model.metadata_.get("usual")
+    usual = model.metadata_.get("usual_texts")
     if usual and (found := unlike.differences(usual, [texts[r] for r in filled], confidences)):
         message = (
             f"Warning: the new texts look unlike the training ones: {', and '.join(found)}. "

@@ -14,6 +14,8 @@ from adclib.methods.smart_plus.classifier import SmartPlusClassifier
 from adclib.metrics import macro_f1
 from adclib.runs.folds import check_labels
 
+FEW_LABELS = 20  # a class
+
 
 def train(
     labelled: str,
@@ -61,7 +63,7 @@ def learn(model: SmartPlusClassifier, whole: Corpus) -> list[str]:
     model.fit(corpus.texts, corpus.labels, groups=corpus.groups)
     filled = np.array([bool(text.strip()) for text in corpus.texts])
     usual = unlike.profile(corpus.texts[filled].tolist(), model.oof_confidence_[filled])
-    model.metadata_ = {"text_columns": corpus.text_columns, "usual": usual}
+    model.metadata_ = {"text_columns": corpus.text_columns, "usual_texts": usual}
 
     accuracy, low, high = quality.interval_of(model.oof_right_, model.groups_)
     baseline = corpus.class_sizes.max() / len(corpus)
@@ -74,6 +76,11 @@ def learn(model: SmartPlusClassifier, whole: Corpus) -> list[str]:
     remarks = []
     if low <= baseline:
         remarks.append("The model is not clearly better than always answering the largest class.")
+    if corpus.class_sizes.median() < FEW_LABELS:
+        remarks.append(
+            "With so few documents a class, this figure tends to be a few points low: each was "
+            "judged by a model that lacked a fifth of them."
+        )
     if whole.test is not None:
         hits = model.predict(whole.texts[whole.test]) == whole.labels[whole.test]
         remarks.append(

@@ -22,7 +22,7 @@ def profile(texts: Sequence[str], confidences: Array) -> dict[str, Any]:
     sample = _sample(list(dict.fromkeys(texts)))
     counts = Counter(word for text in sample[::2] for word in dict.fromkeys(_words(text)))
     common = sorted(word for word, count in counts.most_common(COMMON_WORDS) if count > 1)
-    shares = _shares(sample[1::2], common)  # of texts that had no say in which words are common
+    shares = _shares(sample[1::2] or sample, common)  # of texts that had no say in the words
     return {
         "language": guess_language(sample),
         "common_words": common,
