@@ -47,6 +47,7 @@ class Pool:
     fits: Results
     rules: Mapping[str, Any]
     k: int
+    origins: Mapping[tuple[str, str], str]  # where a reader defined each rule
 
     @property
     def names(self) -> list[str]:
@@ -90,7 +91,7 @@ class Pool:
 
     def weights(self, fold: Fold, rule: Any = "ps", k: int | None = None) -> Array:
         """Each member's weight for each test document, by a rule or its name."""
-        with blaming(f"SMART {rule}"):
+        with blaming(f"SMART {rule}", self.origins.get(("rules", rule), "")):
             return weigh(
                 self.rules.get(rule, rule), self._stacked("hits", fold), self.region(fold, k)
             )

@@ -53,7 +53,8 @@ def verdict(tests: pd.DataFrame, method: str, other: str) -> str:
     )
     chance = row["verdict"] == "not significant"
     meaning = "which chance alone could explain" if chance else "a significant difference"
-    return f"{a} is {side} {b}, {meaning} ({'p < 0.001' if p < 0.001 else f'p = {p:.3f}'})."
+    holm, shown = "Holm's " * (len(tests) > 1), "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+    return f"{a} is {side} {b}, {meaning} ({holm}{shown})."
 
 
 def plain(name: object) -> str:

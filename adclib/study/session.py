@@ -166,7 +166,7 @@ class Study:
         }
         finder = clone(known.smart).set_params(pool=[("none", DummyClassifier())], search="fast")
         methods[NEIGHBORS] = Method(make_pipeline(known.words, finder), record_neighbors)
-        return Pool(self.run(methods, folds), known.rules, p.k)
+        return Pool(self.run(methods, folds), known.rules, p.k, known.origins)
 
     def smart(self) -> Results:
         """SMART with the thesis's four members under every rule, then with the reader's added."""
