@@ -5,10 +5,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import ParameterGrid
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import LinearSVC
 
 from adclib.common import Array
@@ -88,50 +90,40 @@ class Catalogue:
 
         self.smart = SmartClassifier(k=p.k, validation=p.validation, search=p.search, **seed)
         self.smart.set_params(backend=p.backend)
-        self.peers = (
-            []
-            if texts is None or not hasattr(SmartPlusClassifier, "embedders")
-            else self._add_smart_plus(p, texts)
-        )
+        self.peers = [] if texts is None else self._add_smart_plus(p, texts)
         self.own: dict[str, list[str]] = {kind.lower(): [] for kind in KINDS}
         self.origins: dict[tuple[str, str], str] = {}
         for path in p.extension_files:
             self._extend(path)
+        self.peers += self.own["methods"]
+        self.baselines += self.own["methods"]
         for name in self.own["representations"]:
             pipeline = make_pipeline(self.representations[name], self.smart)
-            origin = self.origins["representations", name]
-            self.methods[f"SMART ps ({name})"] = Method(pipeline, origin=origin)
-        self.peers += self.own["methods"]
-        self.baselines += [
-            *self.own["methods"],
-            *(f"SMART ps ({n})" for n in self.own["representations"]),
-        ]
+            self.baselines.append(label := f"SMART ps ({name})")
+            self.methods[label] = Method(pipeline, origin=self.origins["representations", name])
         if texts is None:
             self.missing |= dict.fromkeys(self.baselines[2:], "it needs raw texts")
 
     def _add_smart_plus(self, p: Any, texts: Array) -> list[str]:
         """SMART+ with and without embeddings, and the simple peers, whose names are returned."""
-        settings = {"language": p.language, "precision": p.precision, "backend": p.backend}
-        settings |= {"near_twins": p.near_twins, "random_state": p.seed}
-        for name, model in {
-            "SMART+": p.plus_model or "auto",
-            "SMART+ (no embeddings)": None,
-        }.items():
-            plus = SmartPlusClassifier(model, **settings)
-            self.methods[name] = Method(plus, record_stages, memory=1.5e9)
-        bigrams = bag_of_words(language=None, ngram_range=(1, 2), min_df=1)
-        logistic = (
-            LogisticRegression(class_weight="balanced", max_iter=1000),
-            {"C": [0.003, 0.03, 0.3]},
+        plus = SmartPlusClassifier(p.plus_model or "auto", language=p.language, tune=p.plus_tune)
+        plus.set_params(precision=p.precision, near_twins=p.near_twins, random_state=p.seed)
+        self.methods["SMART+"] = Method(plus, record_stages, memory=1.5e9)
+        self.methods["SMART+ (no embeddings)"] = Method(
+            clone(plus).set_params(model=None), record_stages
         )
-        embedder = getattr(
-            self.methods["SMART+"].estimator, "embedders", lambda _: [SentenceEmbedder()]
-        )(texts)[0]
+
+        bigrams = bag_of_words(language=None, ngram_range=(1, 2), min_df=1)
+        embedding = plus.embedders(texts)[0], FunctionTransformer(last_layer), StandardScaler()
+        logistic = LogisticRegression(class_weight="balanced", max_iter=1000)
+        tuned = TunedClassifier((logistic, {"C": [0.003, 0.03, 0.3]}))
         peers = {
-            "TF-IDF, linear SVM": [bigrams, LinearSVC(class_weight="balanced")],
-            "Embeddings, logistic": [embedder, StandardScaler(), TunedClassifier(logistic)],
+            "TF-IDF, linear SVM": Method(
+                make_pipeline(bigrams, LinearSVC(class_weight="balanced"))
+            ),
+            "Embeddings, logistic": Method(make_pipeline(*embedding, tuned)),
         }
-        self.methods |= {name: Method(make_pipeline(*steps)) for name, steps in peers.items()}
+        self.methods |= peers
         if p.plus_model == "none":
             reason = "the parameter plus_model is none"
             self.missing |= dict.fromkeys(["SMART+", "Embeddings, logistic"], reason)
@@ -165,6 +157,11 @@ class Catalogue:
                 known[name] = Method(entry, origin=origin) if kind == "METHODS" else entry
                 self.own[kind.lower()].append(name)
                 self.origins[kind.lower(), name] = origin
+
+
+def last_layer(vectors: Array) -> Array:
+    """The plain embedding, from the layers of length one that are cached for SMART+ anyway."""
+    return np.hsplit(vectors, round(float(vectors[0] @ vectors[0])))[0]
 
 
 def record_stages(plus: SmartPlusClassifier, texts: Array) -> dict[str, Any]:

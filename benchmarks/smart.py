@@ -1,4 +1,4 @@
-"""SMART and SMART+ against plain scikit-learn SMART, on the first of ten folds of each corpus."""
+"""SMART against plain scikit-learn SMART, on the first of ten folds of each corpus."""
 
 import argparse
 import os
@@ -7,27 +7,23 @@ from typing import Any
 import numpy as np
 from scipy.stats import gmean
 
-from adclib import SentenceEmbedder, SmartClassifier, SmartPlusClassifier
-from adclib.methods.smart_plus.classifier import E5
+from adclib import SmartClassifier
 from adclib.metrics import macro_f1
 from benchmarks.measure import first_fold, isolated, show, timed
 from benchmarks.plain import PlainSmart
 
-SIDES = ("plain", "adclib", "adclib, all cores", "SMART+")
+SIDES = ("plain", "adclib", "adclib, all cores")
 
 
 def one_side(corpus: str, pool: str, side: str) -> dict[str, Any]:
-    """SMART starts from TF-IDF; SMART+ from raw texts whose embeddings are cached."""
+    """Both sides start from TF-IDF."""
     fold = first_fold(corpus)
-    X, queries = fold.texts if side == "SMART+" else fold.features
+    X, queries = fold.features
     model: Any = {
         "plain": PlainSmart(pool),
         "adclib": SmartClassifier(pool),
         "adclib, all cores": SmartClassifier(pool, n_jobs=-1),
-        "SMART+": SmartPlusClassifier(),
     }[side]
-    if side == "SMART+":
-        SentenceEmbedder(E5).transform(fold.corpus.texts)
     fit, _ = timed(lambda: model.fit(X, fold.y_train))
     predict, labels = timed(lambda: model.predict(queries), 5 if side.startswith("adclib") else 1)
     single = np.median([timed(lambda i=i: model.predict(queries[[i]]))[0] for i in range(20)])  # type: ignore[misc]

@@ -15,4 +15,5 @@ bert_learning_rate: 0.0001
 bert_folds: 2
 mlp_folds: 1
 stacking_folds: 5
+plus_tune: false
 precision: full  # 16-bit embeddings would make the tables depend on the processor

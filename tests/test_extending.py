@@ -35,7 +35,9 @@ def folder(tmp_path, monkeypatch):
 
 
 def command(line):
-    done = subprocess.run([sys.executable, "-m", *shlex.split(line)], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-m", *shlex.split(line)], capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
     return Path(done.stdout.splitlines()[-1])
 

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any
 
-import numpy as np
 import psutil
 from joblib import effective_n_jobs, parallel_config
 from sklearn.utils.parallel import Parallel, delayed
@@ -117,14 +116,19 @@ def run(
 
 def _embed_ahead(missing: dict[Fold, list[Task]]) -> None:
     """Embed each text once, on all threads, rather than once in every worker."""
-    first, embedders = next(iter(missing)), {}
-    for task in {task for tasks in missing.values() for task in tasks}:
-        step = task.rest if task.first is None else task.first
-        own = step.embedders(first.texts[0]) if hasattr(step, "embedders") else [step]
-        embedders |= {repr(e): e for e in own if isinstance(e, SentenceEmbedder)}
-    for embedder in embedders.values():
-        used = np.unique(np.concatenate([np.r_[fold.train, fold.test] for fold in missing]))
-        embedder.transform(first.corpus.texts[used])
+    needed: dict[str, tuple[SentenceEmbedder, set[str]]] = {}
+    for fold, tasks in missing.items():
+        for task in tasks:
+            for embedder in embedders_of(task.rest if task.first is None else task.first, fold):
+                needed.setdefault(repr(embedder), (embedder, set()))[1].update(*fold.texts)
+    for embedder, texts in needed.values():
+        embedder.transform(list(texts))
+
+
+def embedders_of(step: Any, fold: Fold) -> list[SentenceEmbedder]:
+    if hasattr(step, "embedders"):
+        return step.embedders(fold.texts[0])
+    return [step] if isinstance(step, SentenceEmbedder) else []
 
 
 def _room_for(fold: Fold, tasks: list[Task]) -> int:

@@ -108,7 +108,9 @@ class Results:
                 outcome = new if isinstance(new, dict) else {"predictions": new}
                 derived.setdefault(name, []).append(outcome)
         count = min(map(len, self.outcomes.values()))
-        return Results(self.folds, {name: own for name, own in derived.items() if len(own) == count})
+        return Results(
+            self.folds, {name: own for name, own in derived.items() if len(own) == count}
+        )
 
     def only(self, *methods: str) -> "Results":
         return Results(self.folds, {method: self.outcomes[method] for method in methods})

@@ -98,6 +98,7 @@ class Parameters(BaseModel):
     td_sample: Count | None = 1000
     mlp_folds: Whole | None = 3
     plus_model: str | None = None
+    plus_tune: bool = True
     precision: Literal["auto", "full"] = "auto"
     stacking_folds: Whole | None = 1
 

@@ -133,7 +133,10 @@ class Pool:
         right = []
         for fold in self.fits.folds:
             known = np.unique(fold.y_train)
-            votes, hits = known[self._stacked("validation_choices", fold)], self._stacked("hits", fold)
+            votes, hits = (
+                known[self._stacked("validation_choices", fold)],
+                self._stacked("hits", fold),
+            )
             labels, nobody = fold.y_train[self.validated(fold)], Region(0 * votes, 0 * votes)
             shares = vote(votes, np.ones(votes.shape), nobody, hits, labels, len(fold.classes))
             right.append(shares.argmax(axis=1) == labels)

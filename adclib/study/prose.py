@@ -14,7 +14,8 @@ def say(*paragraphs: str) -> None:
     """Show Markdown under the cell."""
     from IPython.display import Markdown, display
 
-    display(Markdown("\n\n".join(filter(None, paragraphs))))
+    if any(paragraphs):
+        display(Markdown("\n\n".join(filter(None, paragraphs))))
 
 
 def findings(*sentences: str) -> None:

@@ -17,7 +17,7 @@ from adclib.methods.tuning import TunedClassifier, quiet_convergence
 from adclib.neighbors.cosine import check_backend
 from adclib.representations import models
 from adclib.representations.language import guess_language
-from adclib.runs.evaluation import run
+from adclib.runs.evaluation import embedders_of, run
 from adclib.runs.fitting import Method
 from adclib.runs.folds import MOST_CROSSING, Fold, RareClassWarning, crossing_share, make_folds
 from adclib.runs.keys import Key
@@ -123,13 +123,8 @@ class Study:
         check_option("method", name, self.catalogue.methods)
         if name not in self.missing:
             estimator = self.catalogue.methods[name].estimator
-            own = (
-                estimator.embedders(self.folds[0].texts[0])
-                if hasattr(estimator, "embedders")
-                else []
-            )
             try:
-                Key([estimator, own])  # this fetches every model
+                Key([estimator, embedders_of(estimator, self.folds[0])])  # this fetches every model
             except models.ModelUnavailableError as error:
                 self.missing[name] = str(error).rstrip(".")
                 self.outputs.lacks_embeddings()
