@@ -8,7 +8,7 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
-from tests.test_notebooks import EXPECTED, NOTEBOOKS, TOLERANCES, TOP_TERMS
+from tests.test_notebooks import EXPECTED, NOTEBOOKS, TOLERANCES
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as figures:
@@ -20,5 +20,5 @@ if __name__ == "__main__":
             notebook.metadata.language_info = {"name": "python"}
             nbformat.write(notebook, path)
         EXPECTED.mkdir(exist_ok=True)
-        for name in (*TOLERANCES, TOP_TERMS):
+        for name in TOLERANCES:
             shutil.copy(next(Path(figures).glob(f"*/{name}.csv")), EXPECTED)
