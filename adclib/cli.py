@@ -26,6 +26,7 @@ READING: dict[str, dict[str, Any]] = {
     "group_column": {"help": "rows that share its value are never split between folds"},
     "several_labels": {"metavar": "HOW", "help": "for cells with several: first, rows or combined"},
 }
+NAMED: dict[str, Any] = {"metavar": "NAME"}
 TABLE_OPTIONS = tuple(READING)[:3]
 STUDY_OPTIONS = (*READING, "out", "language", "backend", "scheduler")
 
@@ -75,7 +76,7 @@ def parser() -> argparse.ArgumentParser:
 def _add_corpus(command: argparse.ArgumentParser) -> None:
     group = command.add_argument_group("reading the labelled corpus")
     for name, how in READING.items():
-        group.add_argument(f"--{name.replace('_', '-')}", **{"metavar": "NAME"} | how)
+        group.add_argument(f"--{name.replace('_', '-')}", **NAMED | how)
     command.add_argument("--language", help="auto (the default), english, portuguese, none, ...")
     backends = ("auto", "cpu", "torch", "cuml")
     command.add_argument("--backend", choices=backends, help="where neighbours are searched")
@@ -97,8 +98,8 @@ def _add_labelling(command: argparse.ArgumentParser, prefix: str) -> None:
     command.add_argument("--explain", action="store_true", help="add the words that weighed most")
     group = command.add_argument_group("reading UNLABELLED")
     for name in TABLE_OPTIONS:
-        how: dict[str, Any] = {"metavar": "NAME", "dest": f"new_{name}"} | READING[name]
-        group.add_argument(f"--{prefix}{name.replace('_', '-')}", **how)
+        flag = f"--{prefix}{name.replace('_', '-')}"
+        group.add_argument(flag, dest=f"new_{name}", **NAMED | READING[name])
 
 
 def _path(text: str) -> Path:

@@ -105,8 +105,8 @@ def overhead(model: str | None, folder: Path) -> None:
     fits: list[float] = []
     known = halves("banking77")[0]
     pd.DataFrame({"text": known.texts, "label": known.labels}).to_csv(folder / "t.csv", index=False)
-    arguments = str(folder / "t.csv"), folder / "t.adc", Timed(model), {}, folder / "suspects.csv"
-    seconds, _ = timed(lambda: train(*arguments))
+    plus, listed = Timed(model, n_jobs=-1), folder / "suspects.csv"
+    seconds, _ = timed(lambda: train(str(folder / "t.csv"), folder / "t.adc", plus, {}, listed))
     show([{"train": seconds, "its fit": fits[0], "ratio": seconds / fits[0]}])
 
 
@@ -120,7 +120,7 @@ def promises(model: str | None, names: list[str]) -> None:
             {min(size, len(known)) for size in (5 * classes, 20 * classes, 1000, len(known))}
         ):
             part = known.sample(size)
-            plus = adclib.SmartPlusClassifier(model).fit(part.texts, part.labels)
+            plus = adclib.SmartPlusClassifier(model, n_jobs=-1).fit(part.texts, part.labels)
             answers = plus.oof_proba_, part.labels, plus.classes_
             shares = plus.predict_proba(new.texts)
             right = plus.classes_[shares.argmax(axis=1)] == new.labels
@@ -153,7 +153,9 @@ def suspects(model: str | None, seeds: int = 3) -> None:
         given[changed] = (given[changed] + rng.randint(1, len(classes), len(changed))) % len(
             classes
         )
-        shares = adclib.SmartPlusClassifier(model).fit(known.texts, classes[given]).oof_proba_
+        shares = (
+            adclib.SmartPlusClassifier(model, n_jobs=-1).fit(known.texts, classes[given]).oof_proba_
+        )
         orders = {"adclib": adclib.rank_suspects(shares, classes[given], classes).index}
         for score in ("self_confidence", "normalized_margin", "confidence_weighted_entropy"):
             orders[f"cleanlab, {score}"] = get_label_quality_scores(

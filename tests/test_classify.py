@@ -163,6 +163,16 @@ def test_several_text_columns_and_the_other_reading_flags(capsys):
     assert read()["predicted_label"].tolist() == NEW.labels[:4].tolist()
 
 
+def test_the_encoding_of_the_labelled_corpus_does_not_garble_the_new_table():
+    save("known.csv", "cp1250", text=KNOWN.texts, label=np.tile(["źle", "dość"], 100))
+    save("new.csv", text=NEW.texts, town="Łódź")
+    assert (
+        main(["classify", "known.csv", "new.csv", "--out=out.csv", "--encoding=cp1250", *QUICK])
+        == 0
+    )
+    assert read().loc[1, ["town", "predicted_label"]].tolist() == ["Łódź", "dość"]
+
+
 def test_classify_checks_the_new_table_before_training(capsys, monkeypatch):
     monkeypatch.delattr(adclib.SmartPlusClassifier, "fit")
     save("new.csv", one=NEW.texts, other=NEW.texts[::-1])

@@ -1,8 +1,10 @@
 """`adclib predict`: give a table back with a label for each row, and say which to check."""
 
 import math
+import re
 import warnings
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,7 @@ import numpy as np
 
 from adclib.atomic import check_outputs
 from adclib.common import Array, progress
-from adclib.corpora.columns import Columns, text_positions
+from adclib.corpora.columns import Columns, listed, text_positions
 from adclib.corpora.errors import CorpusError
 from adclib.corpora.tables import Table, read_table
 from adclib.corpora.writing import check_write_back, write_back
@@ -19,6 +21,7 @@ from adclib.methods.smart_plus.classifier import SmartPlusClassifier, load_model
 
 LABELS = ["predicted_label", "confidence", "runner_up", "runner_up_confidence"]
 REVIEW, EXPLANATION = "needs_review", "top_words"
+OPTION = re.compile(r"\w+ \(--(text-column|sheet|encoding)\)")  # as the readers name one
 ROWS_PER_BLOCK = 10_000
 WORDS = 5
 
@@ -52,17 +55,25 @@ def predict(model_file: Path, request: Request) -> None:
     label(model, *read_unlabelled(request, model.metadata_.get("text_columns", [])), request)
 
 
-def read_unlabelled(request: Request, trained: list[str]) -> tuple[Table, list[str]]:
-    """The table and its texts, by default from the columns that the model was trained on."""
-    asked = request.text_column
-    expected = trained if asked is None else asked if isinstance(asked, list) else [asked]
-    table = read_table(request.unlabelled, expected, request.sheet, request.encoding)
-    where = text_positions(table, asked, trained)
+def read_unlabelled(
+    request: Request, trained: list[str], flags: str = "--"
+) -> tuple[Table, list[str]]:
+    """The table and its texts, by default from the columns that the model was trained on.
+
+    `flags` is how this table's flags begin, for messages that name one.
+    """
+    spelt = partial(OPTION.sub, rf"{flags}\1")
+    expected = listed(request.text_column) or trained
+    try:
+        table = read_table(request.unlabelled, expected, request.sheet, request.encoding)
+        where = text_positions(table, request.text_column, trained)
+    except CorpusError as error:
+        raise CorpusError(spelt(str(error))) from None
     if taken := [name for name in request.added if name in table.names]:
         raise CorpusError(f"{table.path} already has a column {taken[0]!r}; rename or remove it.")
     check_write_back(request.out, table)
     taken_line = f"{table.path.name}: {len(table):,} rows to label, {table.describe(where)}."
-    print(taken_line, *table.notes, flush=True)
+    print(taken_line, *map(spelt, table.notes), flush=True)
     return table, table.texts(where)
 
 
