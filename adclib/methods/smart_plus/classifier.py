@@ -57,7 +57,7 @@ class SmartPlusClassifier(ClassifierMixin, TextEstimator):
         Where `explain` finds the neighbours.
     max_tokens : "auto" or int
         How far the first model reads; the others read half as far. "auto" is 512 where that is
-        cheap or the embedding beats the words, and down to 96 elsewhere.
+        cheap, or where words leave errors among five classes or fewer; down to 96 elsewhere.
     tune : bool
         On a small corpus of short texts, add a member that tunes the first model for some seconds.
     shortcut : bool

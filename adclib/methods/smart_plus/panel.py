@@ -19,6 +19,7 @@ from adclib.splits import Split, stratified_folds
 from adclib.targets import blaming
 
 FOLDS, TUNING_FOLDS = 5, 3
+FEW_CLASSES, SETTLED = 5, 0.97
 MOST_TERMS, MOST_WEIGHTS = 600_000, 20_000_000  # of a view, and of a member
 TEXTS, TUNED = "texts", "texts to tune on"  # the views of members that read for themselves
 NAME_SEATS = {"embedding_names": ("embedding", 0.25), "first_names": ("first", 0.45)}
@@ -134,10 +135,9 @@ class Training:
         first, texts = embedders[0], self.texts.tolist()
         for embedder in embedders:
             embedder.revision = models.revision(embedder.model)
-        vectors, cut = first.embed(texts)
-        if read_on and cut.mean() > 0.1 and self._beats_words(vectors[:, 0]):
+        if read_on and self._rewards_reading():
             first.max_tokens = LIMITS[0]
-            vectors[cut], cut[cut] = first.embed(self.texts[cut])
+        vectors, cut = first.embed(texts)
         self.truncated = int(cut.sum())
         every = [vectors, *(embedder.embed(texts)[0] for embedder in embedders[1:])]
         encoders = Encoders([e.get_params() for e in embedders], [v.mean(axis=0) for v in every])
@@ -161,16 +161,12 @@ class Training:
         count = min(folds, self.groups.max() + 1)
         return stratified_folds(self.codes, count, self.seed, self.groups)
 
-    def _beats_words(self, vectors: Array) -> bool:
-        """Whether the embedding alone clearly beats every word member, by a sign test."""
-        X, ours = members.unit(vectors - vectors.mean(axis=0)), np.zeros(len(vectors), int)
-        for train, held in self.splits:
-            scores = self._try(Seat("", 0, members.lda), X, train, held)
-            ours[held] = scores.argmax(axis=1) == self.codes[held]
-        gains = ours - max(
-            (s.argmax(axis=1) == self.codes for s in self.scores.values()), key=np.sum
-        )
-        return gains.sum() > 2 * np.count_nonzero(gains) ** 0.5
+    def _rewards_reading(self) -> bool:
+        """Whether whole texts are worth embedding. A topic shows early, but a verdict may come
+        anywhere; and verdicts come in few classes, which words alone do not settle.
+        """
+        best = max(np.mean(s.argmax(axis=1) == self.codes) for s in self.scores.values())
+        return len(self.classes) <= FEW_CLASSES and bool(best < SETTLED)
 
     def _has_room(self) -> bool:
         """Whether tuning may help. Between two classes it does only if the encoder's output loses
