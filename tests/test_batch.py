@@ -215,7 +215,7 @@ with progress("SVM", 2, "fold") as bar:
         time.sleep(0.6)
         bar.update()
 """
-    chapter("11_slow", work)
+    chapter("11_slow", "import joblib; joblib.Parallel(2)([joblib.delayed(abs)(1)] * 2)", work)
     screen, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (24, 100))
     command = [sys.executable, "-m", "adclib", "study", "c.csv", "-p", "chapters", "[11]"]
@@ -226,6 +226,7 @@ with progress("SVM", 2, "fold") as bar:
         while chunk := file.read(4096):
             shown += chunk
     assert process.wait() == 0 and b"c: 11_slow, SVM: fold 2 of 2" in shown
+    assert b"Warning" not in shown
     assert b"\x1b[A" not in shown  # a second bar would move the cursor up
 
 

@@ -36,7 +36,9 @@ def test_the_wheel_runs_a_study_in_an_empty_folder(source, tmp_path, monkeypatch
     chapter("11_ridge", OPEN, PUBLISH)
     report = Path(run("-m", "adclib", "study", "-p", "chapters", "[1, 9, 11]"))
     assert "ridge,guess" in (report.parent / "09_paper.csv").read_text("utf-8").replace('"', "")
-    assert report.is_relative_to(work) and "best mean rank" in report.read_text(encoding="utf-8")
+    assert report.is_relative_to(work) and "first place goes to" in report.read_text(
+        encoding="utf-8"
+    )
     run("-m", "adclib", "lab", "--version")
     for brought in ("notebooks/09_summary.ipynb", "params/yelp.yml", "docs/glossary.md"):
         assert (work / brought).read_bytes() == (site / "adclib" / brought).read_bytes()
@@ -98,7 +100,7 @@ def lab(tmp_path):
 
 def run_chapter(page, lab, link, widget):
     page.goto(lab)
-    page.get_by_role("link", name=link).click()
+    page.get_by_role("link", name=link).first.click()
     page.wait_for_function(
         "jupyterapp.shell.currentWidget?.title.label.startsWith('0') && "
         "jupyterapp.shell.currentWidget.sessionContext.session?.kernel?.status === 'idle'"
@@ -106,7 +108,7 @@ def run_chapter(page, lab, link, widget):
     page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells').then(() => 0)")
     page.evaluate(
         "const book = jupyterapp.shell.currentWidget.content;"
-        "const at = book.widgets.findIndex(w => w.model.sharedModel.source.includes('widgets.'));"
+        "const at = book.widgets.findIndex(w => w.model.sharedModel.source.includes('explore('));"
         "book.scrollToItem(at, 'start')"
     )
     assert not page.locator("[data-mime-type='application/vnd.jupyter.stderr']").count()

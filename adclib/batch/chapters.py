@@ -6,7 +6,7 @@ import re
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import nbformat
 from nbclient import NotebookClient
@@ -123,8 +123,11 @@ def execute(chapter: Chapter, given: dict[str, Any], kernel: str, relay: Path) -
     client = _Client(chapter.notebook, kernel_name=kernel, extra_arguments=quiet)
     client.log.disabled = True  # it would announce a dead kernel in its own words
     (relay / "written").write_text("")
+    # A closing kernel waits in vain for joblib's tracker, which tidies up only after it, and warns.
+    filters = f"{os.environ.get('PYTHONWARNINGS', '')},ignore:resource_tracker"
     try:
-        with client.setup_kernel(env=os.environ | {RELAY: str(relay)}):
+        with client.setup_kernel(env=os.environ | {RELAY: str(relay), "PYTHONWARNINGS": filters}):
+            cast(Any, client.km).shutdown_wait_time = 2
             for place, cell in enumerate(chapter.notebook.cells):
                 chapter.reached = place + 1
                 client.execute_cell(cell, place, client.code_cells_executed + 1)
