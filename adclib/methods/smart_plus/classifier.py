@@ -291,6 +291,8 @@ class SmartPlusClassifier(ClassifierMixin, TextEstimator):
             raise ValueError("The vocabulary is empty: the documents hold no words.")
         if groups is not None:
             check_consistent_length(texts, groups)
+            if len(missing := np.flatnonzero(pd.isna(np.asarray(groups, object)))):
+                raise ValueError(f"Document {missing[0]} has no group; expected one for each.")
             together = joined(together, groups)
             if together.max() == 0:
                 raise ValueError("Expected at least 2 groups that share no text, got 1.")

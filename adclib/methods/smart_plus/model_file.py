@@ -56,14 +56,14 @@ def _plain(value: Any, arrays: dict[str, Array]) -> Any:
     if isinstance(value, np.ndarray) and value.dtype.kind in "OUT":
         return {"texts": value.tolist(), "dtype": value.dtype.char}
     if isinstance(value, np.ndarray):
-        stored = np.ascontiguousarray(value)
+        stored = value
         if stored.dtype == np.float32:
             with np.errstate(over="ignore"):
                 half = stored.astype(np.float16)
             stored = half if np.array_equal(half, stored) else stored
-        digest = hashlib.sha256(f"{stored.dtype}{stored.shape}".encode() + stored.tobytes())
+        digest = hashlib.sha256(f"{stored.dtype}{stored.shape}{stored.strides}".encode() + stored.tobytes())
         arrays[name := f"{digest.hexdigest()[:20]}.npy"] = stored
-        return {"array": name, "dtype": value.dtype.name}
+        return {"array": name, "dtype": value.dtype.str}
     if isinstance(value, Path):
         return str(value)
     return value.item() if isinstance(value, np.generic) else value

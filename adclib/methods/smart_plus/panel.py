@@ -123,9 +123,8 @@ class Training:
     def add_words(self, extra: list[tuple[str, Any]]) -> None:
         """Seat the members that need no encoder of ours: those on words, and the user's."""
         self.X[TEXTS] = self.texts
-        self._seat(
-            word_seats(len(self.codes) / len(self.classes), self.seed), self.splits, self.run
-        )
+        seats = word_seats(len(self.codes) / len(self.classes), self.seed)
+        self._seat(seats, self.splits, self.run)
         for name, estimator in extra:
             with blaming(name):  # one at a time, as not every estimator is safe in threads
                 self._seat({name: Seat(TEXTS, 0.2, partial(_fitted, estimator))}, self.splits)
@@ -152,7 +151,8 @@ class Training:
                     member = members.Linear(named[view].T.copy(), none)
                     self._keep(name, view, prior, member, member.decision_function(views[view]))
 
-        if tune and "inner" in views and tuning.affordable(texts, self.codes) and self._has_room():
+        tune = tune and "inner" in views  # only then is it a BERT whose blocks we can reach
+        if tune and tuning.affordable(texts, self.codes) and self._rewards_tuning():
             self.X[TUNED] = self.texts
             learn = partial(tuning.tuned, embedder=first, seed=self.seed)
             self._seat({"tuned_lda": Seat(TUNED, 0.4, learn)}, self._folds(TUNING_FOLDS))
@@ -168,7 +168,7 @@ class Training:
         best = max(np.mean(s.argmax(axis=1) == self.codes) for s in self.scores.values())
         return len(self.classes) <= FEW_CLASSES and bool(best < SETTLED)
 
-    def _has_room(self) -> bool:
+    def _rewards_tuning(self) -> bool:
         """Whether tuning may help. Between two classes it does only if the encoder's output loses
         what tells them apart, which shows in the words or the inner layers doing better.
         """

@@ -18,7 +18,8 @@ from adclib.splits import Split
 Run: TypeAlias = Callable[[Callable[..., Any], Sequence[Any]], list[Any]]  # a parallel `map`
 
 VIEWS = ("words", "bigrams", "opening", "characters")
-BLANK = regex.compile(r"[\s\p{P}\p{C}]*")  # exports fill empty cells with "-" or "..."
+# No letter, digit or emoji: exports fill empty cells with "-" or "...".
+BLANK = regex.compile(r"[\s\p{P}\p{Sc}\p{Sk}\p{Sm}\p{Cc}\p{Cf}]*")
 
 # Model files hold keys, so they depend on these constants and on how `terms` cuts a text.
 CHARACTERS, OPENING = 200, 80  # how far into a text the views of those names read

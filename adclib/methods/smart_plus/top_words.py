@@ -8,6 +8,8 @@ from adclib.common import Array, Matrix
 from adclib.methods.smart_plus.panel import Panel
 from adclib.methods.smart_plus.terms import BLANK, ROW_BITS, VIEWS, Spans, blocks, folded, terms
 
+LEAST = 0.15  # of the best word's worth; below it come mostly "the" and "my"
+
 
 def top_words(
     panel: Panel, weights: Array, texts: list[str], X: dict[str, Matrix], labels: Array, n: int
@@ -16,8 +18,8 @@ def top_words(
     worth, found = {view: _worth(panel, weights, view, X[view], labels) for view in VIEWS}, []
     for rows in blocks(texts):
         for sums in _by_word(panel, texts[rows], {view: worth[view][rows] for view in VIEWS}):
-            best = (word for word, value in sums.most_common() if value > 0)
-            found.append([word for word in best if not BLANK.fullmatch(word)][:n])
+            best = [pair for pair in sums.most_common() if not BLANK.fullmatch(pair[0])][:n]
+            found.append([word for word, value in best if value > max(0, LEAST * best[0][1])])
     return found
 
 
