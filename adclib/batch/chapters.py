@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 from adclib.common import RELAY
 from adclib.study.outputs import NO_EMBEDDINGS, SCORES
-from adclib.study.params import ParameterError, shipped
+from adclib.study.params import ParameterError, home, shipped
 from adclib.study.prose import STEPS_ASIDE
 
 DIED = "Its kernel died, as when memory runs out. Fewer n_jobs or a sample need less."
@@ -71,7 +71,7 @@ def find(numbers: list[int] | None = None) -> list[Chapter]:
 
     A chapter is a notebook whose name starts with a number.
     """
-    folders = shipped("notebooks"), Path("notebooks")
+    folders = shipped("notebooks"), home() / "notebooks"
     paths = {path.stem: path for folder in folders for path in folder.glob("[0-9]*.ipynb")}
     known = sorted(set(map(_number, paths)))
     if missing := sorted(set(numbers or []) - set(known)):
