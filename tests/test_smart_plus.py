@@ -1,15 +1,26 @@
 import pickle
+import re
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
 from scipy import special
 from sklearn.base import clone
-from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.exceptions import NotFittedError
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.kernel_ridge import KernelRidge
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
 
-from adclib import SmartClassifier, SmartPlusClassifier, load_corpus
+from adclib import SentenceEmbedder, SmartClassifier, SmartPlusClassifier, load_corpus, load_model
+from adclib.fast.svm_loop import fit_svms
+from adclib.matrices import canonical
+from adclib.methods.smart_plus import combiner, encoders, members, terms
+from adclib.methods.smart_plus.panel import in_turn
 from adclib.representations import models
+from adclib.splits import stratified_folds
 from tests.conftest import topics
 
 
@@ -22,6 +33,218 @@ def reviews():
 @pytest.fixture(scope="module")
 def plus(reviews):
     return SmartPlusClassifier(models.MINILM, tune=False).fit(*reviews[0])
+
+
+def blobs(size, classes=3, seed=0):
+    rng, codes = np.random.RandomState(seed), np.arange(size) % classes
+    return members.unit(rng.normal(size=(size, 8)) + 1.5 * np.eye(8)[codes]).astype("f4"), codes
+
+
+def plain_terms(view):
+    def analyse(text):
+        text = f" {' '.join(text.lower().split())} "
+        if view == "characters":
+            head = text[: terms.CHARACTERS]
+            return [head[i : i + n] for n in (3, 4, 5) for i in range(len(head) - n + 1)]
+        found = list(re.finditer(r"[^\W\u4e00-\u9fff]+|\S", text))
+        grams = [(m.start(), m[0]) for m in found]
+        if view != "words":
+            grams += [(a.start(), f"{a[0]} {b[0]}") for a, b in pairwise(found)]
+        return [gram for start, gram in grams if view != "opening" or start <= terms.OPENING]
+
+    return analyse
+
+
+@pytest.mark.parametrize("view", terms.VIEWS)
+def test_the_word_views_are_scikit_learns_tf_idf(view, monkeypatch):
+    monkeypatch.setattr(terms, "CHARACTERS_PER_BLOCK", 900)
+    rng, pieces = np.random.RandomState(0), [*"abAB1é!.中文😀", " ", " ", "  ", "\n", "not "]
+    texts = ["", *("".join(rng.choice(pieces, rng.randint(250))) for _ in range(40))]
+    X = terms.Words.learn(texts, 10**6, in_turn)[1][view]
+    plain = TfidfVectorizer(analyzer=plain_terms(view), sublinear_tf=True).fit_transform(texts)
+    assert X.shape == plain.shape
+    np.testing.assert_allclose((X @ X.T).toarray(), (plain @ plain.T).toarray(), atol=1e-5)
+
+
+def test_unknown_words_take_their_share_of_a_new_text():
+    words = terms.Words.learn(["red fox", "red hen", "old hen"], 99, in_turn)[0]
+    X = words.views(["fox owl", "owl"], in_turn)["words"]
+    fox, owl = 1 + np.log(4 / 3), 1 + np.log(4 / 2)  # in two texts and in one, with the new one
+    np.testing.assert_allclose(X.sum(axis=1), [fox / np.hypot(fox, owl), 0], rtol=1e-6)
+
+
+@pytest.mark.parametrize("scaled", [False, True])
+def test_the_svm_loop_reaches_liblinears_optimum(scaled):
+    corpus = topics(150, 3)
+    X, y = canonical(TfidfVectorizer().fit_transform(corpus.texts)), np.arange(150) % 3
+    scales = np.random.RandomState(0).normal(size=(X.shape[1], 3)) if scaled else None
+    weights, intercepts = fit_svms(X, y, np.array([1.0, 2.0, 5.0]), scales, epochs=300)
+    for c, cost in enumerate([1, 2, 5]):
+        scale = scales[:, c] if scaled else 1
+        model = LinearSVC(tol=1e-8, max_iter=9999)
+        model.fit(X.toarray() * scale, y == c, sample_weight=np.where(y == c, cost, 1))
+        np.testing.assert_allclose(weights[:, c], model.coef_[0] * scale, atol=1e-3)
+        assert intercepts[c] == pytest.approx(model.intercept_[0], abs=1e-3)
+
+
+def test_bayes_lda_and_the_kernel_are_scikit_learns():
+    X = canonical(TfidfVectorizer(dtype=np.float32).fit_transform(topics(90, 3).texts))
+    y = np.arange(90) % 3
+    logs = MultinomialNB(alpha=0.01, fit_prior=False).fit(X, y).predict_log_proba(X)
+    expected = (logs - logs.max(axis=1, keepdims=True)).clip(min=-20)
+    np.testing.assert_allclose(members.bayes(X, y).decision_function(X), expected, atol=1e-4)
+
+    (X, y), Q = blobs(900), blobs(200, seed=1)[0]
+    plain = KernelRidge(alpha=0.2, kernel="rbf", gamma=1).fit(X, np.eye(3)[y]).predict(Q)
+    np.testing.assert_allclose(members.rbf(X, y, 0).decision_function(Q), plain, atol=1e-3)
+    ours = members.lda(X, y).decision_function(Q).argmax(axis=1)
+    assert np.mean(ours == LinearDiscriminantAnalysis().fit(X, y).predict(Q)) > 0.98
+    soft = [special.logsumexp(30 * (Q @ X[y == c].T - 1), axis=1) / 30 for c in range(3)]
+    np.testing.assert_allclose(members.nearest(X, y).decision_function(Q).T, soft, atol=1e-5)
+
+
+def test_local_experts_stand_in_for_the_whole_kernel(monkeypatch):
+    (X, y), Q = blobs(900), blobs(200, seed=1)[0]
+    exact = members.rbf(X, y, 0).decision_function(Q).argmax(axis=1)
+    monkeypatch.setattr(members, "ROWS_PER_EXPERT", 300)
+    experts = members.rbf(X, y, 0)
+    assert experts.regions.shape == (6, 300)
+    assert np.mean(experts.decision_function(Q).argmax(axis=1) == exact) > 0.9
+
+
+def test_the_combiner_finds_true_weights():
+    rng = np.random.RandomState(0)
+    scores = rng.normal(size=(6000, 3, 3)).astype(np.float32)
+    truth = special.softmax(scores @ [1.5, 0.5, 0], axis=1)  # the third member is noise
+    codes = (truth.cumsum(axis=1) > rng.rand(6000, 1)).argmax(axis=1)
+    rows, prior = np.ones(6000, bool), np.array([0.05, 0.5, 1])
+    found, shares = combiner.cross_fit(
+        scores, codes, rows, prior, stratified_folds(codes, 5), in_turn
+    )
+    np.testing.assert_allclose(found.weights, [[1.5, 0.5, 0]] * 3, atol=0.12)
+    assert np.abs(shares - truth).mean() < 0.02
+
+
+def test_the_shortcut_stops_before_it_costs_errors():
+    sure = np.linspace(0.99, 0.51, 4000)
+    quick = np.c_[sure, 1 - sure]
+    full = np.where(np.arange(4000)[:, None] < 3000, [1.0, 0], [0, 1.0])
+    assert (
+        combiner.doubt(quick, full) == sure[3002]
+    )  # four errors are allowed, one of them for luck
+    assert combiner.doubt(quick[:100], full[:100]) == 1
+
+
+def test_the_shortcut_embeds_only_doubtful_texts_in_any_batch(plus, reviews, monkeypatch):
+    Q, embedded, embed = reviews[1][0][:60], [], SentenceEmbedder.embed
+    alone = SmartPlusClassifier(None).fit(*reviews[0]).predict_proba(Q)
+    full, doubt = plus.predict_proba(Q), np.median(alone.max(axis=1))
+    monkeypatch.setattr(plus, "doubt_", doubt)
+    monkeypatch.setattr(SentenceEmbedder, "embed", lambda e, X: embedded.extend(X) or embed(e, X))
+    shares, unsure = plus.predict_proba(Q), alone.max(axis=1) <= doubt
+    assert embedded == Q[unsure].tolist()
+    np.testing.assert_allclose(shares, np.where(unsure[:, None], full, alone), atol=1e-4)
+    np.testing.assert_allclose([plus.predict_proba([q])[0] for q in Q[:9]], shares[:9], atol=1e-4)
+
+
+def test_blanks_and_gibberish_get_the_classes_shares(reviews):
+    X, y = reviews[0]
+    kept = (y == y[0]) | (np.arange(len(y)) % 3 == 0)
+    plus = SmartPlusClassifier(models.MINILM, tune=False).fit(X[kept], y[kept])
+    strange = ["", " \n", "...", "#$%", "xkcdq vbnmz wrtpl", "asdfghjkl", "привет мир"]
+    shares = np.unique(y[kept], return_counts=True)[1] / kept.sum()
+    np.testing.assert_allclose(plus.predict_proba(strange), [shares] * len(strange), atol=0.02)
+    assert plus.familiarity(strange).max() < 0.02 and plus.familiarity(reviews[1][0]).mean() > 0.99
+
+
+def test_random_labels_get_no_confidence():
+    texts, rng = topics(400).texts, np.random.RandomState(0)
+    plus = SmartPlusClassifier(None).fit(texts[:200], rng.permutation(200) % 4)
+    assert plus.predict_proba(texts[200:]).max(axis=1).mean() < 0.32
+    assert plus.oof_right_.mean() < 0.35
+
+
+def test_names_are_evidence_and_codes_are_not():
+    texts = ["see the note", "read this one", "as we said before", "one more thing"]
+    texts += ["a short note", "more of the same"]
+    labels = np.array(["cooking", "football", "taxes"]).repeat(2)
+    plus = SmartPlusClassifier(models.MINILM).fit(texts, labels)
+    new = ["this one is a recipe", "the striker said more", "see the note on your income"]
+    assert plus.member_scores(new)[:, :, -1].argmax(axis=1).tolist() == [0, 1, 2]
+    for codes in [3, 4], ["3", "4"], ["A", "B"], ["LABEL_0", "LABEL_1"], [True, False]:
+        assert encoders.readable_names(np.array(codes)) is None
+    names = np.array(["card_arrival", "sci.space", "LostPin", "体育"])
+    assert encoders.readable_names(names) == ["card arrival", "sci space", "lost pin", "体育"]
+
+
+def test_tuning_finds_a_texts_form_and_is_saved(tmp_path):
+    forms = ["Who sold the {}?", "Where was the {} sold?", "When was the {} sold?"]
+    things = ["piano", "tractor", "yacht", "castle", "violin", "laptop", "horse", "sofa"]
+    texts = np.array([form.format(thing) for thing, form in product(things, forms)])
+    embedder, y = SentenceEmbedder(models.MINILM), np.arange(len(texts)) % 3
+    before = embedder.encoder().embed(embedder.encoder().tokenize(texts))
+    plus = SmartPlusClassifier(models.MINILM).fit(texts[:12], y[:12])
+    tuned = plus.members_["tuned_lda"]
+    assert np.mean(tuned.decision_function(texts[12:]).argmax(axis=1) == y[12:]) == 1
+    assert np.linalg.norm(tuned.head.weights) > 0 and all(change.any() for change in tuned.changes)
+    np.testing.assert_array_equal(
+        embedder.encoder().embed(embedder.encoder().tokenize(texts)), before
+    )
+    plus.save(tmp_path / "m.adc")
+    loaded = load_model(tmp_path / "m.adc")
+    np.testing.assert_array_equal(loaded.predict_proba(texts), plus.predict_proba(texts))
+    assert loaded.explain(texts[:1])["neighbors"][0][0] == 0
+
+
+def test_the_token_limit_falls_as_the_corpus_grows():
+    def limits(texts, **options):
+        return [embedder.max_tokens for embedder in SmartPlusClassifier(**options).embedders(texts)]
+
+    long = "the long text " * 300
+    assert limits([long] * 50) == limits(["the short text"] * 50_000) == [512, 256]
+    assert limits([long] * 800) == [256, 128] and limits([long] * 5_000) == [96, 48]
+    assert limits([long], max_tokens=64) == [64, 32] and limits([long], model=None) == []
+
+
+@pytest.mark.parametrize(("signal", "limit", "cut"), [(0.1, 512, 0), (0.9, 16, 40)])
+def test_few_classes_that_words_leave_open_are_read_whole(signal, limit, cut, monkeypatch):
+    monkeypatch.setattr(encoders, "affordable_limit", lambda texts: 16)
+    corpus = topics(40, 2, signal=signal)
+    plus = SmartPlusClassifier(models.MINILM, tune=False).fit(corpus.texts, corpus.labels)
+    assert (plus.max_tokens_, plus.n_truncated_) == (limit, cut)
+
+
+def test_n_jobs_changes_nothing(plus, reviews):
+    other = clone(plus).set_params(n_jobs=2).fit(*reviews[0])
+    np.testing.assert_array_equal(other.oof_proba_, plus.oof_proba_)
+    Q = reviews[1][0]
+    np.testing.assert_array_equal(other.predict_proba(Q), plus.predict_proba(Q))
+
+
+def test_near_twins_and_groups_share_an_inner_fold():
+    texts = topics(90, signal=0).texts
+    labels, numbers = np.tile(np.arange(90) % 3, 2), np.tile(np.arange(90), 2)
+    replies = [*texts, *(f"RE: {text.upper()}\n-- Ana" for text in texts)]
+    assert SmartPlusClassifier(None).fit(replies, labels).oof_right_.mean() < 0.5
+    leaky = SmartPlusClassifier(None, near_twins=False)
+    assert leaky.fit(replies, labels).oof_right_.mean() > 0.8
+    assert leaky.fit(replies, labels, groups=numbers.astype(str)).oof_right_.mean() < 0.5
+    assert len(set(leaky.groups_)) == 90
+
+
+def test_top_words_are_those_of_the_class():
+    corpus = topics(signal=0)
+    marks = np.array(["refund", "parcel", "password", "größe"])[np.arange(240) % 4]
+    texts = [
+        f"{text} {mark.title()}, please!" for text, mark in zip(corpus.texts, marks, strict=True)
+    ]
+    found = (
+        SmartPlusClassifier(None)
+        .fit(texts[:200], corpus.labels[:200])
+        .top_words([*texts[200:], ""])
+    )
+    assert [words[0] for words in found[:-1]] == marks[200:].tolist() and found[-1] == []
+    assert not any("please" in words for words in found)
 
 
 def test_embeddings_help_and_confidence_is_honest(plus, reviews):
@@ -84,3 +307,16 @@ def test_bad_input_is_named():
         SmartPlusClassifier(None).fit(["a b", None], [0, 1])
     with pytest.raises(ValueError, match="same text"):
         SmartPlusClassifier(None).fit(["", " "], [0, 1])
+    texts, labels = ["a b", "c d", "a e", "c f"], [0, 1, 0, 1]
+    for groups, message in ([1, None, 2, 2], "Document 1 has no group"), ([1] * 4, "2 groups"):
+        with pytest.raises(ValueError, match=message):
+            SmartPlusClassifier(None).fit(texts, labels, groups=groups)
+    taken = [("words_svm", MultinomialNB())]
+    for name, value in {"max_tokens": 2, "k": 0, "language": "elvish", "model": 3}.items():
+        with pytest.raises(ValueError, match=f"{name} must be"):
+            SmartPlusClassifier(None).set_params(**{name: value}).fit(texts, labels)
+    with pytest.raises(ValueError, match="belongs to a built-in member"):
+        SmartPlusClassifier(None, extra_members=taken).fit(texts, labels)
+    for method in "predict", "member_scores", "stages", "top_words", "explain", "familiarity":
+        with pytest.raises(NotFittedError):
+            getattr(SmartPlusClassifier(), method)(texts)

@@ -30,7 +30,11 @@ from adclib.twins import joined, twin_groups
 
 QUERIES_PER_BLOCK = 5_000
 LEAST_TRUST = 0.01  # in a strange text: enough to choose among classes of one size
-UNSAVED = ("oof_proba_", "oof_scores_", "word_rows_")  # large, or too close to the training texts
+SAVED = {  # the other fitted attributes are large, or too close to the training texts
+    *("classes_", "class_shares_", "language_", "models_", "max_tokens_", "n_truncated_", "panel_"),
+    *("combiner_", "word_combiner_", "doubt_", "embedded_share_", "least_known_"),
+    *("hits_", "groups_", "oof_confidence_", "oof_right_"),
+}
 
 
 class SmartPlusClassifier(ClassifierMixin, TextEstimator):
@@ -185,6 +189,10 @@ class SmartPlusClassifier(ClassifierMixin, TextEstimator):
         if names == "auto":
             names = encoders.default_models(self._language(texts))
         names = names if isinstance(names, list | tuple) else [names]
+        if not all(isinstance(name, str | Path) for name in names):
+            raise ValueError(
+                f"model must be a name, a folder or a list of them, got {self.model!r}."
+            )
         limit = encoders.affordable_limit(texts) if self.max_tokens == "auto" else self.max_tokens
         return encoders.embedders(names, int(limit), self.precision)
 
@@ -261,8 +269,8 @@ class SmartPlusClassifier(ClassifierMixin, TextEstimator):
                 f"A model with extra_members ({', '.join(map(str, own))}) cannot be saved: a model "
                 "file holds only arrays and JSON, and these are code. Use pickle for it."
             )
-        fitted = {k: v for k, v in vars(self).items() if k.endswith("_") and k not in UNSAVED}
-        metadata = fitted.pop("metadata_") | (metadata or {})
+        fitted = {name: getattr(self, name) for name in sorted(SAVED)}
+        metadata = self.metadata_ | (metadata or {})
         settings = self.get_params(deep=False) | {"random_state": seed_from(self.random_state)}
         model_file.write(Path(path), {"settings": settings, "fitted": fitted}, metadata)
 
@@ -348,8 +356,7 @@ def load_model(path: str | Path) -> SmartPlusClassifier:
     """
     with model_file.reading(Path(path)) as (content, metadata):
         plus = SmartPlusClassifier(**content["settings"])
-        vars(plus).update(content["fitted"], metadata_=metadata)
-        pinned = dict(plus.models_)
-    for name, revision in pinned.items():
+        vars(plus).update({name: content["fitted"][name] for name in SAVED}, metadata_=metadata)
+    for name, revision in plus.models_.items():
         models.revision(name, revision)
     return plus

@@ -61,7 +61,9 @@ def _plain(value: Any, arrays: dict[str, Array]) -> Any:
             with np.errstate(over="ignore"):
                 half = stored.astype(np.float16)
             stored = half if np.array_equal(half, stored) else stored
-        digest = hashlib.sha256(f"{stored.dtype}{stored.shape}{stored.strides}".encode() + stored.tobytes())
+        digest = hashlib.sha256(
+            f"{stored.dtype}{stored.shape}{stored.strides}".encode() + stored.tobytes()
+        )
         arrays[name := f"{digest.hexdigest()[:20]}.npy"] = stored
         return {"array": name, "dtype": value.dtype.str}
     if isinstance(value, Path):
