@@ -190,7 +190,7 @@ def test_svmlight_folds(tmp_path):
         ("c.csv", b"", "is empty"),
         ("c.csv", b"text,label\n", "no documents"),
         ("c.csv", b'text,label\nfine,a\n"open,b\nlost,a\nlost,b\n', "quote"),
-        ("c.csv", b"text,label\nfine,a\ngood, very good,b\nfine too,a\n", "needs quotes"),
+        ("c.csv", b"text,label\nfine,a\ngood, very good,b\nfine too,a\n", "needs double quotes"),
         ("c.csv", b"text\nonly texts here\nand here\n", "label_column"),
         ("c.csv", b"id,label\n1,a\n2,b\n3,a\n", "text_column"),
         ("c.csv", b"text,label\n,a\n,b\n", "is blank"),

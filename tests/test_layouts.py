@@ -59,6 +59,12 @@ LAYOUTS = {
     "beside other folders": folders("Train/{c}/{n}", TRAIN)
     | folders("Test/{c}/{n}", TEST)
     | {"docs/about.txt": "x"},
+    "run together": folders("trainset/{c}/{n}", TRAIN) | folders("testset/{c}/{n}", TEST),
+    "eval": {"train.csv": csv(TRAIN), "eval.csv": csv(TEST)},
+    "named by extension": {
+        f"news.{part}": "\n".join(f"__label__{label} {text}" for text, label in rows)
+        for part, rows in {"train": TRAIN, "test": TEST}.items()
+    },
     "AG News": {
         "train.csv": csv(TRAIN, header=False),
         "test.csv": csv(TEST, header=False),
@@ -120,7 +126,10 @@ def test_a_competitions_test_table_is_left_out(folder):
     corpus = load_corpus(folder(contents))
     assert len(corpus) == 3 and corpus.test is None
     assert "from train.csv;" in corpus.taken
-    assert corpus.notes == ["Left out test.csv, which has no labels."]
+    assert corpus.notes == [
+        "Left out test.csv, which has no labels.",
+        "Left out ['submission.csv']: not train or test.",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -175,3 +184,26 @@ def test_a_split_column_is_never_the_labels_and_never_guessed(tmp_path):
 def test_a_sample_keeps_both_parts(folder):
     corpus = load_corpus(folder({"train.csv": csv(TRAIN * 30), "test.csv": csv(TEST * 5)}))
     assert corpus.sample(20).test.sum() == 2
+
+
+def test_one_file_beside_its_readme(folder):
+    path = folder({"SMSSpamCollection": csv(TRAIN, header=False, sep="\t"), "readme": "About it"})
+    assert load_corpus(path).labels.tolist() == ["in", "out", "in"]
+
+
+def test_a_table_that_is_no_part_is_named(folder):
+    corpus = load_corpus(folder({"train.csv": csv(TRAIN), "holdout.csv": csv(TEST)}))
+    assert len(corpus) == 3 and "holdout.csv" in corpus.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("contents", "cause"),
+    [
+        ({"data/train.csv": csv(TRAIN), "src/fit.py": "x = 1"}, "tables like data.train.csv"),
+        (folders("part{n}/{c}.txt", TRAIN), "portions"),
+        ({f"{c}/all.txt": "a text a line\n" * 30 for c in "ab"}, "one long file per class"),
+    ],
+)
+def test_folders_that_are_no_classes(contents, cause, folder):
+    with pytest.raises(CorpusError, match=cause):
+        load_corpus(folder(contents))

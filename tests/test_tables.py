@@ -120,6 +120,20 @@ SHAPES = {
     "cooking.train": lines("__label__{c} {t}"),
     "dbpedia.train": lines("__label__{c} , {t}"),
     "label last.txt": lines("{t} __label__{c}"),
+    "label and tab.txt": lines("__label__{c}\t{t}"),
+    "tab and label.txt": lines("{t}\t__label__{c}"),
+    "phrasebank.txt": lines("{t}@{c}"),
+    "pubmed.txt": "###101\n" + lines("{c}\t{t}") + "\n###102\n",
+    "web export.xls": lines("{t}\t{c}", "Text\tLabel").encode("utf-16"),
+    "monkey.csv": table([("Why?", "Where?"), ("Open-Ended Response", "Response"), *ROWS]),
+    "two rows of names.csv": table(
+        [("ResponseId", "Q1", "Q2"), ("Response ID", "Tell us about it", "Where?")]
+        + [(f"R_{n}", *row) for n, row in enumerate(ROWS)]
+    ),
+    "days.tsv": lines("2024-01-0{b}\t{t}\t{c}", "Day\tSaid\tTheme"),
+    "answered.tsv": lines(
+        "{t}\t" + "thank you for {n} words " * 9 + "\t{c}", "body\tanswer\tqueue"
+    ),
 }
 
 
@@ -199,6 +213,8 @@ def test_a_ragged_file_and_a_regular_one_read_alike(saved):
         ("cp1252", ["não há ônibus hoje", "pão quente", "chá é ótimo"]),
         ("cp1250", ["nie działa mi karta", "proszę o pomoc", "zażółć gęślą jaźń"]),
         ("cp1253", ["πολύ καλό προϊόν", "δεν μου άρεσε", "καλημέρα"]),
+        ("cp1252", ["fine day", "win £100 now", "so naïve"]),
+        ("cp850", ["la atención fue pésima", "mañana también", "el envío llegó tarde"]),
         ("gbk", ["这个产品非常好用", "物流太慢了不满意", "质量很好"]),
         ("cp932", ["とても良い商品です", "配送が遅いです", "また買います"]),
     ],
@@ -217,6 +233,12 @@ def test_code_pages_are_read_and_named(encoding, words, saved):
 def test_unicode_is_never_taken_for_something_else(start, saved):
     rows = [(f"{start} said so", "kitchen"), *ROWS]
     assert rows_of(saved(table(rows))) == rows
+
+
+def test_a_code_page_may_first_show_far_down_the_file(saved):
+    rows = [(f"this is the plain sentence number {n}", "a") for n in range(900)]
+    rows += [("чай очень горячий", "b"), ("автобус опять опоздал", "b"), ("суп холодный", "b")]
+    assert rows_of(saved(table(rows).encode("cp1251"))) == rows
 
 
 def test_a_stray_byte_is_refused_by_its_line(saved):
@@ -241,6 +263,12 @@ def test_a_stray_byte_is_refused_by_its_line(saved):
         ("a.csv", "version https://git-lfs.github.com/spec/v1\noid sha256:0\n", "LFS"),
         ("a.csv", "label\nkitchen\nstreet\n", "text_column"),
         ("a.txt", "good tea@pos\nbad, cold tea@neg\nfine@pos\n", "has one column"),
+        ("a.xls", "<html><body><table><tr><td>a</td></tr></table>", "HTML"),
+        ("a.tsv", lines("{t}\t{t} {t}\t{c}", "Query\tAgent reply\tTeam"), "text_column"),
+        ("a.tsv", lines("{t}\t{c}\t{b}", "Tweet\tTarget\tStance"), "label_column"),
+        ("a.tsv", lines("{t}\t\t{c}", "Description\tLabels\tCategory"), "label_column"),
+        ("a.csv", lines("d{n}.txt,{c}", "filename,label"), "text_column"),
+        ("a.csv", table([("id", "text"), *enumerate(TEXTS * 2)]), "label_column"),
         ("a.pkl", "", "pickle"),
         ("a.tar.gz", "", "unpacked"),
         ("a.json", json.dumps({"train": ROWS, "test": ROWS}), "'train', 'test'"),
@@ -264,6 +292,28 @@ def test_trec_offers_its_two_levels(saved):
     with pytest.raises(CorpusError, match="coarse label"):
         load_corpus(path)
     assert rows_of(path, label_column="coarse label")[1] == ("When , then ?", "NUM")
+
+
+def test_a_digit_before_each_text(saved):
+    expected = [(text, str(n % 2)) for n, text in enumerate(TEXTS)]
+    assert rows_of(saved(lines("{b} {t}"), "stsa.binary.train")) == expected
+    assert len(read_table(saved(lines("{n} {t}"), "numbered.txt")).columns) == 1
+
+
+@pytest.mark.parametrize("text", ["http://example.org/{}", "# tag {} is so much fun"])
+def test_texts_that_look_like_something_else(text, saved):
+    rows = [(text.format(n), label) for n, label in enumerate(LABELS)]
+    header = [] if text.startswith("#") else [("url", "type")]
+    assert rows_of(saved(table(header + rows))) == rows
+
+
+def test_a_stock_phrase_is_not_taken_over_thinly_filled_texts(saved):
+    stock = "The company has chosen not to say anything in public about matter "
+    rows = [
+        ("" if n % 4 else f"my card {n} was lost", stock + "AB"[n % 2], n % 3) for n in range(48)
+    ]
+    with pytest.raises(CorpusError, match="text_column"):
+        load_corpus(saved(table([("Narrative", "Statement", "label"), *rows])))
 
 
 def test_several_text_columns(saved):
@@ -307,6 +357,7 @@ def labelled(saved, labels, **options):
         ["Price", "Speed", "Price, Speed"],
         ["['a']", "['a', 'b']"],
         ["[0]", "[0 1]"],
+        ["flight", "airfare", "flight#airfare"],
         ["earn", "acq", "corn", "earn acq", "acq corn"],
     ],
 )
@@ -324,6 +375,7 @@ def test_several_labels_are_refused(labels, saved):
         ["m²", "m2", "2ª via", "[urgent]", "①", "1", "01"],
         ["1.0", "1.1", "2.0"],
         ["1", "1,5", "2", "2,5"],
+        ["1", "1,5", "4", "4,5", "5"],
     ],
 )
 def test_labels_stay_as_typed(labels, saved):
@@ -357,6 +409,22 @@ def test_sheets(tmp_path):
     path = workbook(tmp_path / "b.xlsx", January=data, February=data[:4])
     with pytest.raises(CorpusError, match=r"sheet \(--sheet\).*'January', 'February'"):
         load_corpus(path)
+
+
+def test_a_codebook_is_passed_over(tmp_path):
+    codes = [("Category", "Description"), ("kitchen", "all about food"), ("street", "on the road")]
+    path = workbook(tmp_path / "a.xlsx", Codebook=codes, Data=[("text", "label"), *ROWS])
+    assert rows_of(path) == ROWS
+
+
+def test_a_merged_label_holds_for_each_of_its_rows(tmp_path):
+    rows = sorted(ROWS, key=lambda row: row[1])
+    cells = [(), (None, "text", "label"), *((None, *row) for row in rows)]
+    book = openpyxl.load_workbook(workbook(tmp_path / "a.xlsx", Data=cells))
+    for span in ("C3:C5", "C6:C8"):
+        book.active.merge_cells(span)
+    book.save(tmp_path / "a.xlsx")
+    assert rows_of(tmp_path / "a.xlsx") == rows
 
 
 def test_a_stray_cell_is_refused_before_the_sheet_is_loaded(tmp_path):

@@ -39,7 +39,7 @@ def text_positions(
     Another column of text that is left out gets a note in the table's `notes`.
     """
     profiles = _profiles(table, taken)
-    prose = [place for place, found in profiles.items() if found.is_prose and not found.is_sparse]
+    prose = _prose(profiles)
     shared = [name for name in trained if table.has_header and _matches(table, name, False)]
     if wanted := listed(asked) or shared:
         if not listed(asked) and len(shared) < len(trained):
@@ -68,7 +68,11 @@ def named_label(table: Table, taken: Collection[int]) -> int | None:
     second = [
         p for p in named if p not in first and profiles[p].filled and not profiles[p].is_prose
     ]
-    if len(first) == 1 and named[first[0]] in names.LABEL:
+    if (
+        len(first) == 1
+        and named[first[0]] in names.LABEL
+        and (profiles[first[0]].filled or not second)
+    ):
         return first[0]
     if len(first + second) > 1:
         raise _ask(table, "label_column", f"could be labelled by {table.called(*first, *second)}")
@@ -78,7 +82,7 @@ def named_label(table: Table, taken: Collection[int]) -> int | None:
 def unnamed_label(table: Table, taken: Collection[int]) -> int:
     """The only other column, or the only one whose values repeat."""
     profiles = {p: found for p, found in _profiles(table, taken).items() if found.filled}
-    others = [place for place, found in profiles.items() if not found.is_split]
+    others = [place for place, found in profiles.items() if not (found.is_split or found.is_dates)]
     if len(others) > 1:
         # A thinly filled column with a name may be labels that someone has only begun to give.
         named = [p for p in others if table.has_header and table.names[p].strip()]
@@ -90,9 +94,10 @@ def unnamed_label(table: Table, taken: Collection[int]) -> int:
     if len(table.columns) == 1:
         raise CorpusError(
             f"{table.path} has one column, and so no {setting('label_column')}: commas, "
-            "semicolons, tabs or bars must part each text from its label."
+            "semicolons, tabs or bars must part each text from its label, and a text that holds "
+            "one needs double quotes."
         )
-    if len(others) != 1:
+    if len(others) != 1 or 10 < len(profiles[others[0]].values) == profiles[others[0]].rows:
         raise _ask(table, "label_column", "does not make clear which column holds the labels")
     return others[0]
 
@@ -102,11 +107,23 @@ def split_like(table: Table, taken: Collection[int]) -> list[int]:
     return [place for place, found in _profiles(table, taken).items() if found.is_split]
 
 
+def _prose(profiles: dict[int, Profile]) -> list[int]:
+    """A thinly filled column counts if it still holds a good share of the words."""
+    prose = {place: found for place, found in profiles.items() if found.is_prose}
+    largest = max((found.size for found in prose.values() if not found.repeats), default=0)
+    return [
+        place
+        for place, found in prose.items()
+        if not found.is_sparse or (found.filled >= 10 and 2 * found.size > largest)
+    ]
+
+
 def _text_position(
     table: Table, profiles: dict[int, Profile], prose: list[int], option: str
 ) -> int:
     """A usual name counts only if the column's content bears it out."""
-    largest = max((profiles[place].size for place in prose), default=0)
+    replies = [place for place in prose if names.words_in(table.names[place]) & names.REPLY]
+    largest = max((profiles[place].size for place in prose if place not in replies), default=0)
     for usual in (names.TEXT, names.OTHER_TEXT):
         named = [place for place in profiles if names.plain(table.names[place]) in usual]
         if prose:
@@ -121,13 +138,20 @@ def _text_position(
         return 0
     ranked = sorted(prose or profiles, key=lambda place: -profiles[place].size)
     first, second, *_ = [*(profiles[place].size for place in ranked), 0, 0]
-    if (
-        not first
-        or first < 1.5 * second
-        or (not prose and len(ranked) > 1 and profiles[ranked[0]].repeats)
-    ):
-        raise _ask(table, option, "does not make clear which column holds the texts")
-    return ranked[0]
+    if first and first >= 1.5 * second:
+        is_doubtful = profiles[ranked[0]].repeats or ranked[0] in replies
+        if len(ranked) == 1 or not is_doubtful:
+            return ranked[0]
+    if len(table.columns) == 2 and table.has_header and not prose:  # addresses or user names, say
+        for place, found in profiles.items():
+            is_id = names.words_in(table.names[place]) & names.NO_TEXT
+            if (
+                found.has_letters
+                and table.profiles[1 - place].repeats
+                and not (found.repeats or is_id)
+            ):
+                return place
+    raise _ask(table, option, "does not make clear which column holds the texts")
 
 
 def _could_be_text(found: Profile, largest: int) -> bool:

@@ -97,13 +97,14 @@ def documents_in(table: Table, roles: Roles, file: str, part: str | None = None)
     """The table's rows, but for blank ones and those that are no documents."""
     for place in (*roles.texts, roles.label):
         _check_flat(table, place, lists=place == roles.label)
-    labels = _coded(table.columns[roles.label])
+    labels = _coded(_unmerged(table, roles.label))
     kept = np.array([bool(cell.strip()) for cell in labels.categories])[labels.codes]
     for column in table.columns if not kept.all() else []:
         kept |= is_filled(column)
     added = {
         "repeated or further row(s) of the header": _header_rows(table, roles, labels),
         "row(s) of totals or remarks under the table": _footer_rows(table, roles, labels, kept),
+        "comment line(s)": _comment_rows(table, roles, labels),
     }
     for what, found in added.items():
         if found:
@@ -119,7 +120,7 @@ def documents_in(table: Table, roles: Roles, file: str, part: str | None = None)
     elif part:
         parts = np.full(kept.sum(), PARTS.index(part))
     if roles.group is not None:
-        cells = table.texts([roles.group])
+        cells = as_strings(_unmerged(table, roles.group)).to_pylist()
         groups = np.array([cell.strip() or None for cell in cells], object)[rows]
     if len(roles.texts) == 1:
         texts = as_strings(table.columns[roles.texts[0]]).to_numpy()[rows]
@@ -136,18 +137,28 @@ def places(files: list[str], file_of: Array, numbers: Array) -> pd.MultiIndex:
 
 
 def _header_rows(table: Table, roles: Roles, labels: pd.Categorical) -> list[int]:
-    """The header again, in files joined end to end; a row of units; or Qualtrics's two rows."""
+    """The header again, in files joined end to end; a row of units; or a survey's questions."""
     if not table.header_number or len(table) < 3:
         return []
     header, (first, second) = [name.strip() for name in table.names], table.rows(0, 2)
     if second[0].startswith('{"ImportId"'):
         return [0, 1]
-    is_dash = labels[0] and not names.plain(labels[0]) and labels[0] not in labels[1:]
-    return [0] * bool(is_dash and not any(first[place] for place in roles.texts)) + [
+    is_dash = not names.plain(labels[0]) and not any(first[place] for place in roles.texts)
+    echoes = (c and names.plain(c) == names.plain(n) for c, n in zip(first, header, strict=True))
+    is_names = first != header and (any(echoes) or "Open-Ended Response" in first)
+    return [0] * bool((is_dash or is_names) and labels[0] and labels[0] not in labels[1:]) + [
         row
         for row in np.flatnonzero(labels == table.names[roles.label])[:10_000].tolist()
         if [cell.removeprefix("\ufeff") for cell in table.rows(row, row + 1)[0]] == header
     ]
+
+
+def _comment_rows(table: Table, roles: Roles, labels: pd.Categorical) -> list[int]:
+    """Lines with nothing but a mark such as `###24293578`, which parts PubMed's abstracts."""
+    if not table.delimiter or roles.label or not table.columns[1].null_count:
+        return []
+    marked = labels.categories.str.match("##|# ")[labels.codes]
+    return np.flatnonzero(marked & table.columns[1].is_null().to_numpy()).tolist()
 
 
 def _footer_rows(table: Table, roles: Roles, labels: pd.Categorical, filled: Array) -> list[int]:
@@ -172,6 +183,17 @@ def _frame(table: Table, file: str) -> pd.DataFrame:
         )
     index = places([file], np.zeros(len(table), np.int8), table.numbers)
     return pd.DataFrame(cells, copy=False).set_axis(index)
+
+
+def _unmerged(table: Table, place: int) -> Cells:
+    """A column in which a cell that is merged down several rows stands in each of them."""
+    spans = [span for column, *span in table.merged if column == place]
+    cells = list(table.columns[place]) if spans else table.columns[place]
+    for span in spans:
+        top, last = span - table.numbers[0]
+        if 0 <= top < len(cells):
+            cells[top : last + 1] = [cells[top]] * len(cells[top : last + 1])
+    return cells
 
 
 def _coded(cells: Cells) -> pd.Categorical:
@@ -214,7 +236,7 @@ def _parts(table: Table, place: int, rows: Array | slice) -> Array:
         other = "test" if part == "train" else "train"
         meanings |= dict.fromkeys(["1", "true", "yes"], part)
         meanings |= dict.fromkeys(["0", "false", "no"], other)
-    coded = _coded(table.columns[place])[rows].remove_unused_categories()
+    coded = _coded(_unmerged(table, place))[rows].remove_unused_categories()
     cells = list(coded.categories)
     parts = [meanings.get(names.plain(cell)) or names.part_of(cell) for cell in cells]
     if unknown := [cell[:30] for cell, part in zip(cells, parts, strict=True) if not part]:

@@ -2,12 +2,14 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import filterfalse
 from pathlib import Path, PurePath
 from typing import Any, TypeAlias
 
@@ -28,9 +30,10 @@ CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}
 ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "mac-roman"),
     *("cp1252", "iso8859-1", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256"),
-    *("koi8-r", "cp874", "cp932", "euc-jp", "cp949", "gb18030", "big5"),
+    *("cp850", "iso8859-2", "cp866", "koi8-r", "cp874", "cp932", "euc-jp", "cp949", "gb18030"),
+    "big5",
 )
-# A few accents fit several code pages equally well; Windows-1252 is by far the commonest.
+# chardet takes no prior, and would read a lone £ as the Ł of Windows-1250, which is far rarer.
 HEAD_START = {"Windows-1252": 0.03}
 
 
@@ -106,16 +109,15 @@ def read_bytes(file: File) -> bytes:
     return b"".join(pieces)
 
 
-def read_text(file: File, encoding: str | None = None) -> tuple[str, str]:
-    """A file's text, and its encoding."""
+def read_text(file: File, encoding: str | None = None) -> tuple[str, str, list[str]]:
     return decode(read_bytes(file), file, encoding)
 
 
-def decode(data: bytes, name: object, encoding: str | None = None) -> tuple[str, str]:
-    """The text, and the encoding that it was read in: the one given, or the one chardet finds."""
-    encoding = encoding or _encoding_of(data, name)
+def decode(data: bytes, name: object, given: str | None = None) -> tuple[str, str, list[str]]:
+    """The text, its encoding, and a note with words to check if that is chardet's judgement."""
+    encoding = given or _encoding_of(data, name)
     try:
-        return data.decode(encoding).removeprefix("\ufeff"), encoding
+        text = data.decode(encoding).removeprefix("\ufeff")
     except LookupError:
         raise CorpusError(
             f"{setting('encoding')} is {encoding!r}; expected a name like utf-8 or windows-1252."
@@ -127,26 +129,29 @@ def decode(data: bytes, name: object, encoding: str | None = None) -> tuple[str,
             f"Line {line:,} of {name} is not {encoding}, after {before[-20:]!r}: correct it there. "
             f"If the whole file has another encoding, set {setting('encoding')}."
         ) from None
-
-
-def is_unicode(encoding: str) -> bool:
-    """Unicode shows itself; any other encoding is a judgement from the letters' frequencies."""
-    return bool(re.match("utf", encoding, re.IGNORECASE))
+    if given or encoding.lower().startswith("utf"):
+        return text, encoding, []
+    place = next(re.finditer(r"[^\0-\x7f]|$", text)).start()
+    words = text[max(place - 15, 0) : place + 25]
+    note = f"Read as {encoding}: if {words!r} looks wrong, set {setting('encoding')}."
+    return text, encoding, [note]
 
 
 def _encoding_of(data: bytes, name: object) -> str:
-    if data.isascii() and b"\0" not in data:  # spares a folder a call per file
-        return "utf-8"
-    found = chardet.detect_all(data, True, max_bytes=len(data) + 1, include_encodings=ENCODINGS)
+    # chardet weighs only the first 16 KB, so it is shown the top and the lines that are not ASCII.
+    lines = io.BytesIO(data)
+    top = lines.readlines(200)
+    shown = b"".join(top if data.isascii() else [*top, *filterfalse(bytes.isascii, lines)])
+    found = chardet.detect_all(shown, True, max_bytes=len(shown) + 1, include_encodings=ENCODINGS)
     best = max(found, key=lambda f: f["confidence"] + HEAD_START.get(str(f["encoding"]), 0))
-    encoding = best["encoding"]
-    if encoding and is_unicode(encoding):
+    encoding = best["encoding"] or ""
+    if encoding.lower().startswith("utf"):
         return encoding
-    # UTF-8 with a stray byte must be refused, since a code page would garble its other accents.
-    text = data.decode(errors="replace")
+    # To chardet, UTF-8 with one stray byte is a code page, which would garble every other accent.
+    text = shown.decode(errors="replace")
     is_utf8 = 2 * text.count("\ufffd") <= len(text) - len(text.encode("ascii", "ignore"))
-    if not encoding and (b"\0" in data or not is_utf8):
+    if not encoding and (b"\0" in shown or not is_utf8):
         raise CorpusError(
             f"{name} is not text ({best['mime_type']}). If it is, set {setting('encoding')}."
         )
-    return "utf-8" if is_utf8 else str(encoding)
+    return "utf-8" if is_utf8 else encoding

@@ -1,5 +1,6 @@
 """A folder per class, with the parts of a split either above the classes or inside each."""
 
+import re
 from collections import defaultdict
 from pathlib import Path, PurePath
 
@@ -12,6 +13,7 @@ from adclib.corpora.errors import CorpusError, setting
 from adclib.corpora.files import Listing
 from adclib.corpora.grid import as_text
 
+PORTION = re.compile(r"(part|fold|batch|split|shard)[ _-]?\d+", re.IGNORECASE)
 LAYOUTS = (
     "Expected a folder per class; train and test, as tables or as folders of class folders; "
     "texts.txt with score.txt or labels.txt, a line per document; or svmlight files train0, test0 "
@@ -25,8 +27,9 @@ def class_folders(path: Path, found: Listing, options: Options) -> tuple[Documen
         if getattr(options, option) is not None:
             raise CorpusError(f"{path} is no table, so {setting(option)} names nothing in it.")
     folders = {name: list(name.parts[:-1]) for name in found if len(name.parts) > 1}
-    if all(files.kind(name) in formats.TABLES for name in folders):
-        raise CorpusError(f"{path} has tables like {min(folders)} in its folders. {LAYOUTS}")
+    others = {name.parts[0] for name in folders if files.kind(name) not in formats.TABLES}
+    if tables := [name for name in folders if name.parts[0] not in others]:
+        raise CorpusError(f"{path} has tables like {tables[0]} in its folders. {LAYOUTS}")
     parts = _folder_parts(path, folders)
     unlabelled = {n for n, chain in folders.items() if chain and chain[0] in names.UNLABELLED}
     folders = {name: chain for name, chain in folders.items() if chain and name not in unlabelled}
@@ -38,18 +41,24 @@ def class_folders(path: Path, found: Listing, options: Options) -> tuple[Documen
         notes.append(f"Left out {loose:,} file(s) outside the class folders.")
 
     files.check_size(path, documents=len(folders))
-    texts, size, encodings = [], 0, {}
+    texts, size, encodings = [], 0, set()
     for name in folders:
-        text, encoding = files.read_text(found[name], options.encoding)
+        text, encoding, doubts = files.read_text(found[name], options.encoding)
         texts.append(as_text(text))
         files.check_size(found[name], size := size + len(text), longest=len(text))
-        if encoding not in encodings and not options.encoding and not files.is_unicode(encoding):
-            notes.append(f"{name}, and perhaps others: {formats.judged(text, encoding)}")
-        encodings[encoding] = name
+        if encoding not in encodings:
+            notes += [f"{name}, and perhaps others: {doubt}" for doubt in doubts]
+        encodings.add(encoding)
+    labels = pd.Categorical([as_text(chain[level]) for chain in folders.values()])
+    if len(labels.categories) == len(texts) and all(text.count("\n") >= 20 for text in texts):
+        raise CorpusError(
+            f"{path} has one long file per class, such as {min(folders)}. If each line is a "
+            "document, put the lines in one table, with their labels in a second column."
+        )
     count = len(folders)
     documents = Documents(
         np.fromiter(texts, object, count),
-        pd.Categorical([as_text(chain[level]) for chain in folders.values()]),
+        labels,
         np.array([PARTS.index(parts[name]) for name in folders]) if parts else None,
         None,
         pd.DataFrame(index=places(list(map(str, folders)), np.arange(count), np.ones(count, int))),
@@ -100,5 +109,10 @@ def _class_level(path: Path, chains: list[list[str]], options: Options) -> int:
             f"In {path}, either level of folders could be the classes: set "
             f"{setting('label_column')} to 1 for {sorted(below)[:5]} or to 2 for "
             f"{sorted(map(str, shared))[:5]}."
+        )
+    if options.label_column is None and all(map(PORTION.fullmatch, below)):
+        raise CorpusError(
+            f"The folders {sorted(below)[:3]} of {path} look like portions of a corpus. Put each "
+            f"class in a folder or, if these are the classes, set {setting('label_column')} to 1."
         )
     return 0

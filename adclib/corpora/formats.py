@@ -4,13 +4,14 @@ import json
 import re
 from collections.abc import Callable
 from decimal import Decimal
+from itertools import takewhile
 from typing import Any
 
 import pyarrow as pa
 
 from adclib.corpora import files, names
 from adclib.corpora.delimited import read_delimited
-from adclib.corpora.errors import CorpusError, setting
+from adclib.corpora.errors import CorpusError
 from adclib.corpora.grid import Grid, transposed
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -48,7 +49,11 @@ SIGNS = {
     "a Git LFS pointer, whose data `git lfs pull` fetches": r"version https://git-lfs",
 }
 FASTTEXT = re.compile(r"(?<!\S)__label__(\S+) ?")
-FASTTEXT_LINE = re.compile(r"(__label__[^\s,;|]+ +)+(?!__label__)|[^\t]* __label__\S+$")
+FASTTEXT_LINE = re.compile(
+    r"(__label__[^\s,;|]+( +|\t(?!.*\t)))+(?!__label__)|[^\t]*[ \t]__label__\S+( __label__\S+)*$"
+)
+# Labels that no delimiter sets apart: a leading digit, as in SST, or the Financial PhraseBank's.
+PLAIN_LINES = (r"(?P<label>-?\d) (?P<text>.*)", r"(?P<text>.*)@(?P<label>[a-z]+)")
 TREC = re.compile(r"(([A-Z]{3,4}):[a-z]+) (.*)")
 
 
@@ -64,14 +69,16 @@ def read_grid(
         if kind in kinds.split():
             raise _refused(file, name)
     data = files.read_bytes(file)
-    if kind in WORKBOOKS or (data.startswith(b"PK\3\4") and b"xl/workbook" in data):
+    is_zip = data.startswith(b"PK\3\4")
+    is_text = kind == ".xls" and not is_zip and not data.startswith(b"\xd0\xcf")  # as sites export
+    if (kind in WORKBOOKS and not is_text) or (is_zip and b"xl/workbook" in data):
         from adclib.corpora.workbooks import read_workbook
 
         return read_workbook(data, file, sheet, has_texts)
     if kind == ".parquet":
         return _parquet(data, file)
 
-    text, found = files.decode(data, file, encoding)
+    text, found, notes = files.decode(data, file, encoding)
     opening = text[:20_000]
     for name, sign in SIGNS.items():
         if re.match(sign, opening):
@@ -81,19 +88,11 @@ def read_grid(
     else:
         utf8 = data if found == "utf-8" and not encoding else text.encode(errors="replace")
         grid = _labelled_lines(text) or read_delimited(utf8, file, found)
+        if len(grid.columns) == 1 and kind not in TABLES:
+            grid = _plain_lines(text) or grid
     grid.encoding = found
-    if not encoding and not files.is_unicode(found):
-        grid.notes.append(judged(text, found))
+    grid.notes += notes
     return grid
-
-
-def judged(text: str, encoding: str) -> str:
-    """A note on an encoding that was not certain, with words by which to check it."""
-    place = next(re.finditer(r"[^\0-\x7f]|$", text)).start()
-    return (
-        f"Read as {encoding}: if {text[max(place - 15, 0) : place + 25]!r} looks wrong, set "
-        f"{setting('encoding')}."
-    )
 
 
 def lines_of(text: str) -> list[str]:
@@ -122,6 +121,17 @@ def _labelled_lines(text: str) -> Grid | None:
         found = [(TREC.fullmatch(line), line) for line in lines_of(text)]
         rows = [[m[3], m[2], m[1]] if m else [line, None, None] for m, line in found]
         return Grid(transposed(rows), ["text", "coarse label", "fine label"])
+    return None
+
+
+def _plain_lines(text: str) -> Grid | None:
+    """`1 a fine film` or `Sales rose .@positive`, if every line is so and the labels repeat."""
+    lines = lines_of(text.rstrip())
+    for pattern in map(re.compile, PLAIN_LINES):
+        found = [line for line in takewhile(bool, map(pattern.fullmatch, lines)) if line]
+        labels = [line["label"] for line in found]
+        if len(found) == len(lines) >= 2 * len(set(labels)) > 2:
+            return Grid([[line["text"] for line in found], labels], ["text", "label"])
     return None
 
 

@@ -23,6 +23,7 @@ class Grid:
     names : the columns' names, where the format stores them apart from the rows
     first_row, first_column : the first cell's row number from 1, and its column from 0
     sheet, delimiter, encoding : how the file was read, where they apply
+    merged : a sheet's cells that span rows, as (column, first row's number, last row's number)
     arrow, records : a Parquet file's table, a JSON file's objects
     """
 
@@ -33,6 +34,7 @@ class Grid:
     sheet: str | None = None
     delimiter: str | None = None
     encoding: str | None = None
+    merged: list[tuple[int, int, int]] = field(default_factory=list)
     arrow: Any = None
     records: list[dict[str, Any]] | None = None
     notes: list[str] = field(default_factory=list)

@@ -14,7 +14,7 @@ SEVERAL = ("first", "rows", "combined")
 ITEM = r""""((?:[^"\\]|\\.)*)"|'([^']*)'|(-?\d[\d.]*)"""
 LIST = re.compile(rf"[\[({{]\s*(?:(?:{ITEM})(?![\d.])[\s,]*+)*+[\])}}]")  # as JSON or Python's
 SEPARATORS = (";", "|", ",", "\n")
-WEAK_SEPARATORS = ("/", "+", "&", " ")  # they are as often part of a name
+WEAK_SEPARATORS = ("/", "+", "&", "#", " ")  # they are as often part of a name
 NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+|,00?)?|-?\d(\.\d+)?E[+-]\d\d")
 SPREADSHEET_ERROR = re.compile(r"#(N/A|N/D|(DIV/0|REF|VALUE|VALOR|NUM|NULL)!|(NAME|NOME)\?)")
 WIDE_LETTERS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
@@ -101,13 +101,15 @@ def _separates(separator: str, cells: list[str]) -> bool:
     alone = {label for labels in pieces if len(labels) == 1 for label in labels}
     several = [labels for labels in pieces if len(labels) > 1]
     if separator in WEAK_SEPARATORS:
-        return sum(labels <= alone for labels in several) > max(1, len(several) / 2)
+        return sum(labels <= alone for labels in several) > max(separator == " ", len(several) / 2)
+    halves = [labels for labels in several if re.fullmatch(r"\d+,[05]0?", pieces[labels])]
+    if len(halves) == len(several) and not (len(halves) == 1 and halves[0] <= alone):
+        return False  # ratings with a decimal comma
     uses = Counter(label for labels in pieces for label in labels)
     for labels in several:
         like_a_name = re.search(r", |\d,\d", pieces[labels])  # or like a decimal comma
-        is_decimal = re.fullmatch(r"\d+,[05]0?", pieces[labels]) and not labels <= alone
         recurring = all(uses[label] > 1 for label in labels)
-        if not is_decimal and (recurring or (labels & alone and not like_a_name)):
+        if recurring or (labels & alone and not like_a_name):
             return True
     return False
 

@@ -157,7 +157,7 @@ def _sentiment140(archive: Path) -> Corpus:
     found = [f for f in files.listing(archive).values() if f.name == SENTIMENT140]
     if not found:
         raise CorpusError(f"{archive} should hold {SENTIMENT140}.")
-    text, _ = files.read_text(found[0])
+    text, *_ = files.read_text(found[0])
     names = {"0": "negative", "4": "positive"}
     rows = [row for row in csv.reader(io.StringIO(text)) if row and row[0] in names]
     texts, labels = [row[-1] for row in rows], [names[row[0]] for row in rows]

@@ -9,10 +9,9 @@ from adclib.corpora.grid import Cells, as_text
 
 LETTER = re.compile(r"[^\W\d_]|[\U0001f300-\U0001faff\u2600-\u27bf]")  # or an emoji
 WORDS = re.compile(r"[^\W\d_]{2}\S*\s+(\S+\s+)?\W*[^\W\d_]{2}|[\u0e00-\u0eff\u3040-\u9fff]{4}")
-CODE = re.compile(
-    r"[!-~]*[\d@/][!-~]*|\{\".*|\[[\"{].*"  # an id, an address or nested JSON
-    r"|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}.{0,22}|.{0,20}\d:\d\d:\d\d.{0,15}"  # a date and time
-)
+DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}\b.{0,22}|.{0,20}\d:\d\d:\d\d.{0,15}")
+# An id, an address, nested JSON, or a date and time.
+CODE = re.compile(rf"[!-~]*[\d@/][!-~]*|\{{\".*|\[[\"{{].*|{DATE.pattern}")
 
 
 @dataclass
@@ -48,6 +47,14 @@ class Profile:
     def is_prose(self) -> bool:
         long = self.size > 40 * self.filled and len(self.values) > 1
         return 2 * self.worded > self.filled and (long or not self.repeats)
+
+    @property
+    def is_dates(self) -> bool:
+        return 2 * sum(bool(DATE.fullmatch(value)) for value in self.values) > len(self.values)
+
+    @property
+    def has_letters(self) -> bool:
+        return all(map(LETTER.search, self.values)) and not self.is_dates
 
     @property
     def is_split(self) -> bool:

@@ -53,18 +53,27 @@ def read_corpus(path: Path, options: Options) -> Corpus:
     if any(FOLD_FILE.fullmatch(name.name) for name in top):
         return _svmlight_folds(path, top)
     if tables := _line_files(top, options) or _part_tables(path, found):
-        return _from_tables(path, tables, options)
+        corpus = _from_tables(path, tables, options)
+        others = {name for name in top if files.kind(name) in formats.TABLES}
+        if others := others - {name for name, *_ in tables} - set(filter(_is_about, top)):
+            corpus.notes.append(f"Left out {sorted(map(str, others))[:8]}: not train or test.")
+        return corpus
     if len(top) < len(found):
         documents, how = class_folders(path, found, options)
         return _gathered(path, [documents], how, options)
-    if len(lone := [name for name in top if files.kind(name) in formats.TABLES]) == 1:
+    lone = [name for name in top if files.kind(name) in formats.TABLES]
+    if len(lone := lone or [name for name in top if not _is_about(name)]) == 1:
         return _from_tables(path, [(lone[0], None, top[lone[0]])], options)
     raise CorpusError(f"{path} is no corpus: it holds {[n.name for n in top][:8]}. {LAYOUTS}")
 
 
+def _is_about(name: PurePath) -> bool:
+    return len(name.parts) == 1 and bool(ABOUT.match(name.name))
+
+
 def _unwrapped(found: Listing) -> Listing:
     """Go into a folder that stands alone, as in most archives and repositories."""
-    content = {n: f for n, f in found.items() if len(n.parts) > 1 or not ABOUT.match(n.name)}
+    content = {n: f for n, f in found.items() if not _is_about(n)}
     if len({name.parts[0] for name in content}) != 1 or len(next(iter(content)).parts) == 1:
         return found
     return _unwrapped({PurePath(*name.parts[1:]): file for name, file in content.items()})
@@ -75,7 +84,8 @@ def _part_tables(path: Path, found: Listing) -> Tables:
     by_part = defaultdict(list)
     for name in found:
         is_table = files.kind(name) in formats.TABLES
-        if len(name.parts) == 1 and (is_table or files.kind(name) in ("", ".txt", ".label")):
+        is_lines = files.kind(name)[1:] in ("", "txt", "label", *names.PARTS)
+        if len(name.parts) == 1 and (is_table or is_lines):
             by_part[names.part_of(name.name)].append(name)
         elif len(name.parts) == 2 and is_table:
             by_part[names.part_of(name.parts[0])].append(name)
@@ -105,7 +115,7 @@ def _line_files(top: Listing, options: Options) -> Tables:
         return []
     tables: Tables = []
     for pair, part in zip(pairs, parts, strict=True):
-        (texts, encoding), (labels, _) = (
+        (texts, encoding, notes), (labels, *_) = (
             files.read_text(top[name], options.encoding) for name in pair
         )
         cells = [formats.lines_of(texts), formats.lines_of(labels)]
@@ -119,11 +129,10 @@ def _line_files(top: Listing, options: Options) -> Tables:
             [lines[:size] for lines in cells],
             ["text", "label"],
             encoding=encoding,
+            notes=notes,
             path=Path(str(top[pair[0]])),
             numbers=np.arange(1, size + 1),
         )
-        if not options.encoding and not files.is_unicode(encoding):
-            table.notes.append(formats.judged(texts, encoding))
         tables.append((pair[0], part, table))
     return sorted(tables, key=lambda table: (table[1] != "train", table[1] == "test"))
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from statistics import median_high
@@ -17,7 +17,6 @@ from adclib.corpora.delimited import DELIMITERS
 from adclib.corpora.errors import CorpusError
 from adclib.corpora.formats import read_grid
 from adclib.corpora.grid import Grid, as_strings, is_filled
-from adclib.corpora.grid import as_text as as_text
 from adclib.corpora.profiles import Profile
 
 HEADER_WITHIN = 30  # rows
@@ -33,13 +32,11 @@ class Table(Grid):
     ----------
     numbers : each row's number, as a spreadsheet shows it
     header_number : the header's. None without one, 0 where the format stores names apart.
-    above : the rows passed over above the header
     """
 
     path: Path
     numbers: Any
     header_number: int | None = 0
-    above: list[list[str]] = field(default_factory=list)
 
     @property
     def has_header(self) -> bool:
@@ -114,7 +111,6 @@ def read_table(
     )
     if not grid.names:
         table.header_number = start + grid.first_row if has_header else None
-        table.above = grid.rows(0, start)
         header = [column[start : start + 1] for column in grid.columns]
         table.names = [
             as_strings(cell)[0].as_py() if has_header else f"column {place}"
@@ -122,7 +118,7 @@ def read_table(
         ]
         if table.delimiter:
             _cut_to_width(table, header)
-        if titles := sum(map(any, table.above)):
+        if titles := sum(map(any, grid.rows(0, start))):
             table.notes.append(f"Passed over {titles} row(s) above the table.")
     _check_lengths(table)
     return table
@@ -156,7 +152,9 @@ def _start(grid: Grid, asked: set[str]) -> tuple[int, bool]:
     usual = max(median_high(filled), min(max(filled), 2))
     header, best, start, full = None, 0, 0, 0
     for number, row in enumerate(rows[:HEADER_WITHIN]):
-        if not filled[number] or (row[0].startswith("# ") and _known(row, asked) < 2):
+        has_label = row[-1] and any(other[-1] == row[-1] for other in rows[number + 1 :])
+        is_comment = row[0].startswith("# ") and _known(row, asked) < 2 and not has_label
+        if not filled[number] or is_comment:
             start = start if full else number + 1
         elif full or not _is_title(row, filled[number], usual):
             # What looked like the top may be a row of group names, or details set apart.
@@ -233,7 +231,7 @@ def _cut_to_width(table: Table, first_row: list[Any]) -> None:
             start = table.rows(row, row + 1)[0][0]
             raise CorpusError(
                 f"Row {table.numbers[row]:,} of {table.path} has more than {width} cells: a text "
-                f"that holds the delimiter needs quotes ({start[:40]!r}...)."
+                f"that holds the delimiter needs double quotes ({start[:40]!r}...)."
             )
     del table.columns[width:], table.names[width:]
 

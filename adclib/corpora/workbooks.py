@@ -8,12 +8,14 @@ from typing import Any
 from xml.etree import ElementTree
 from zipfile import ZipFile, is_zipfile
 
-from adclib.corpora import files
+from adclib.corpora import files, names
 from adclib.corpora.errors import CorpusError, setting
 from adclib.corpora.grid import Grid
 
 FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Z]+)(\d+)[^>]*(?<!/)>(?!</)""")
 ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+# Sheets that explain the table. Under "Notes" or "Summary" there may also be documents.
+ABOUT = {"codebook", "codes", "legend", "key", "readme", "instructions", "categories", "labels"}
 # calamine stores a sheet's whole rectangle, at 32 bytes a cell.
 SPARSE_AREA, SPARSE_SHARE = 1_000_000, 0.01
 
@@ -29,7 +31,8 @@ def read_workbook(
             archive = ZipFile(io.BytesIO(data)) if is_zipfile(io.BytesIO(data)) else None
             if archive:
                 files.check_size(file, sum(entry.file_size for entry in archive.infolist()))
-            if archive and "content.xml" in archive.namelist():  # opening loads all its sheets
+            is_ods = archive is not None and "content.xml" in archive.namelist()
+            if archive and is_ods:  # opening loads all its sheets
                 for name, *extent in _ods_extents(archive):
                     _check_extent(file, name, *extent)
                 archive = None
@@ -46,7 +49,7 @@ def read_workbook(
             for name in chosen:
                 if archive and "xl/workbook.bin" not in archive.namelist():
                     _check_extent(file, name, *_excel_extent(archive, name))
-                sheets.append(book.get_sheet_by_name(name, load_merged_cells=False))
+                sheets.append(book.get_sheet_by_name(name, load_merged_cells=not is_ods))
     except (CalamineError, ElementTree.ParseError, KeyError) as error:
         raise CorpusError(f"{file} could not be read as a workbook: {error}.") from error
 
@@ -54,14 +57,18 @@ def read_workbook(
     if not sheets and sheet is None and len(chosen) < len(book.sheet_names):
         raise _choose(file, "shows no cells", book.sheet_names)
     if len(sheets) < 2:
-        return _grid(sheets[0], file) if sheets else Grid([])
-    rank = {s.name: 2 if has_texts(_grid(s, file, 30)) else int(s.width > 1) for s in sheets}
+        return _grid(sheets[0], file, is_ods) if sheets else Grid([])
+    rank = {
+        s.name: 2 if has_texts(_grid(s, file, is_ods, 30)) else int(s.width > 1) for s in sheets
+    }
+    tallest = max(s.height for s in sheets)
+    rank |= {s.name: 0 for s in sheets if names.plain(s.name) in ABOUT and 2 * s.height < tallest}
     best, *others = sorted(sheets, key=lambda s: -rank[s.name])
     for other in others:  # notes and summaries are narrower or shorter than the table
         gap = rank[best.name] - rank[other.name]
         if gap == 0 or (gap == 1 and other.height > best.height):
             raise _choose(file, "has several tables", [s.name for s in sheets])
-    grid = _grid(best, file)
+    grid = _grid(best, file, is_ods)
     grid.notes.append(f"Read the sheet {best.name!r}, and not {[s.name for s in others]}.")
     return grid
 
@@ -87,19 +94,19 @@ def sheet_part(archive: ZipFile, name: str | None) -> str:
     return related(archive, book, "worksheet")[links[name]]
 
 
-def _choose(file: files.File, problem: str, names: list[str]) -> CorpusError:
-    return CorpusError(f"{file} {problem}: set {setting('sheet')} to one of {names}.")
+def _choose(file: files.File, problem: str, sheets: list[str]) -> CorpusError:
+    return CorpusError(f"{file} {problem}: set {setting('sheet')} to one of {sheets}.")
 
 
-def _asked(file: files.File, names: list[str], sheet: str) -> str:
-    found = [name for name in names if name.strip().casefold() == sheet.strip().casefold()]
-    found = found or [name for number, name in enumerate(names, 1) if str(number) == sheet]
+def _asked(file: files.File, sheets: list[str], sheet: str) -> str:
+    found = [name for name in sheets if name.strip().casefold() == sheet.strip().casefold()]
+    found = found or [name for number, name in enumerate(sheets, 1) if str(number) == sheet]
     if not found:
-        raise _choose(file, f"has no sheet {sheet!r}", names)
+        raise _choose(file, f"has no sheet {sheet!r}", sheets)
     return found[0]
 
 
-def _grid(sheet: Any, file: files.File, rows: int | None = None) -> Grid:
+def _grid(sheet: Any, file: files.File, is_ods: bool, rows: int | None = None) -> Grid:
     from python_calamine import CellError
 
     def cell(value: Any) -> Any:
@@ -111,7 +118,9 @@ def _grid(sheet: Any, file: files.File, rows: int | None = None) -> Grid:
     cells = sheet.to_python(nrows=rows, preserve_errors=True, empty_as_none=True)
     columns = [list(map(cell, column)) for column in zip(*cells, strict=True)]
     row, column = sheet.start
-    return Grid(columns, first_row=row + 1, first_column=column, sheet=sheet.name)
+    spans = [] if is_ods else sheet.merged_cell_ranges
+    merged = [(left - column, top + 1, end + 1) for (top, left), (end, _) in spans if end > top]
+    return Grid(columns, first_row=row + 1, first_column=column, sheet=sheet.name, merged=merged)
 
 
 def _check_extent(file: files.File, sheet: str, rows: int, columns: int, filled: int) -> None:
