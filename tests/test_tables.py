@@ -214,6 +214,7 @@ def test_a_ragged_file_and_a_regular_one_read_alike(saved):
         ("cp1250", ["nie działa mi karta", "proszę o pomoc", "zażółć gęślą jaźń"]),
         ("cp1253", ["πολύ καλό προϊόν", "δεν μου άρεσε", "καλημέρα"]),
         ("cp1252", ["fine day", "win £100 now", "so naïve"]),
+        ("cp1252", ["ma ça", "la ça marche", "commande ça"]),
         ("cp850", ["la atención fue pésima", "mañana también", "el envío llegó tarde"]),
         ("gbk", ["这个产品非常好用", "物流太慢了不满意", "质量很好"]),
         ("cp932", ["とても良い商品です", "配送が遅いです", "また買います"]),
@@ -409,6 +410,25 @@ def test_sheets(tmp_path):
     path = workbook(tmp_path / "b.xlsx", January=data, February=data[:4])
     with pytest.raises(CorpusError, match=r"sheet \(--sheet\).*'January', 'February'"):
         load_corpus(path)
+
+
+def test_opendocument(tmp_path):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    rows = "".join(
+        f"<table:table-row>{''.join(map(cell.format, row))}</table:table-row>" for row in ROWS
+    )
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml",
+            f'<office:body {spaces}><table:table table:name="A">{rows}</table:table></office:body>',
+        )
+    assert rows_of(tmp_path / "a.ods") == ROWS
 
 
 def test_a_codebook_is_passed_over(tmp_path):

@@ -231,7 +231,7 @@ def _check_whole_rows(table: Table, roles: Roles, labels: pd.Categorical, kept: 
 
 def _parts(table: Table, place: int, rows: Array | slice) -> Array:
     """Each row's part: by its name, or by yes and no under a name like `is_test`."""
-    meanings = dict(names.PARTS)
+    meanings: dict[str, str] = {}
     if part := names.part_of(table.names[place]):
         other = "test" if part == "train" else "train"
         meanings |= dict.fromkeys(["1", "true", "yes"], part)

@@ -34,7 +34,7 @@ ENCODINGS = (
     "big5",
 )
 # chardet takes no prior, and would read a lone £ as the Ł of Windows-1250, which is far rarer.
-HEAD_START = {"Windows-1252": 0.03}
+HEAD_START = {"Windows-1252": 0.03, "cp850": -0.06}
 
 
 def check_size(

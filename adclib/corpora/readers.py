@@ -54,8 +54,8 @@ def read_corpus(path: Path, options: Options) -> Corpus:
         return _svmlight_folds(path, top)
     if tables := _line_files(top, options) or _part_tables(path, found):
         corpus = _from_tables(path, tables, options)
-        others = {name for name in top if files.kind(name) in formats.TABLES}
-        if others := others - {name for name, *_ in tables} - set(filter(_is_about, top)):
+        others = {n for n in top if files.kind(n) in formats.TABLES and not _is_about(n)}
+        if others := others - {name for name, *_ in tables}:
             corpus.notes.append(f"Left out {sorted(map(str, others))[:8]}: not train or test.")
         return corpus
     if len(top) < len(found):

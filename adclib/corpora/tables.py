@@ -60,20 +60,15 @@ class Table(Grid):
 
     def describe(self, texts: Sequence[int], **others: int | None) -> str:
         """What was taken: the columns by their roles, then how the file was read."""
-        return ", ".join(
-            filter(
-                None,
-                [
-                    f"texts from {self.called(*texts)}",
-                    *(f"{r} from {self.called(p)}" for r, p in others.items() if p is not None),
-                    None if self.has_header else "no header",
-                    self.sheet and f"sheet {self.sheet!r}",
-                    self.delimiter
-                    and f"parted by {DELIMITERS.get(self.delimiter, self.delimiter)}",
-                    self.encoding and f"in {self.encoding}",
-                ],
-            )
-        )
+        facts = [
+            f"texts from {self.called(*texts)}",
+            *(f"{role} from {self.called(p)}" for role, p in others.items() if p is not None),
+            None if self.has_header else "no header",
+            self.sheet and f"sheet {self.sheet!r}",
+            self.delimiter and f"parted by {DELIMITERS.get(self.delimiter, self.delimiter)}",
+            self.encoding and f"in {self.encoding}",
+        ]
+        return ", ".join(filter(None, facts))
 
 
 def read_table(
@@ -104,11 +99,7 @@ def read_table(
     if first >= end:
         raise CorpusError(f"{path} has a header but no documents.")
     fields: dict[str, Any] = vars(grid) | {"columns": [c[first:end] for c in grid.columns]}
-    table = Table(
-        **fields,
-        path=Path(str(path)),
-        numbers=np.arange(first, end) + grid.first_row,
-    )
+    table = Table(**fields, path=Path(str(path)), numbers=np.arange(first, end) + grid.first_row)
     if not grid.names:
         table.header_number = start + grid.first_row if has_header else None
         header = [column[start : start + 1] for column in grid.columns]

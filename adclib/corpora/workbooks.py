@@ -57,10 +57,8 @@ def read_workbook(
     if not sheets and sheet is None and len(chosen) < len(book.sheet_names):
         raise _choose(file, "shows no cells", book.sheet_names)
     if len(sheets) < 2:
-        return _grid(sheets[0], file, is_ods) if sheets else Grid([])
-    rank = {
-        s.name: 2 if has_texts(_grid(s, file, is_ods, 30)) else int(s.width > 1) for s in sheets
-    }
+        return _grid(sheets[0], file) if sheets else Grid([])
+    rank = {s.name: 2 if has_texts(_grid(s, file, 30)) else int(s.width > 1) for s in sheets}
     tallest = max(s.height for s in sheets)
     rank |= {s.name: 0 for s in sheets if names.plain(s.name) in ABOUT and 2 * s.height < tallest}
     best, *others = sorted(sheets, key=lambda s: -rank[s.name])
@@ -68,7 +66,7 @@ def read_workbook(
         gap = rank[best.name] - rank[other.name]
         if gap == 0 or (gap == 1 and other.height > best.height):
             raise _choose(file, "has several tables", [s.name for s in sheets])
-    grid = _grid(best, file, is_ods)
+    grid = _grid(best, file)
     grid.notes.append(f"Read the sheet {best.name!r}, and not {[s.name for s in others]}.")
     return grid
 
@@ -106,8 +104,8 @@ def _asked(file: files.File, sheets: list[str], sheet: str) -> str:
     return found[0]
 
 
-def _grid(sheet: Any, file: files.File, is_ods: bool, rows: int | None = None) -> Grid:
-    from python_calamine import CellError
+def _grid(sheet: Any, file: files.File, rows: int | None = None) -> Grid:
+    from python_calamine import CellError, MergedCellsNotSupported
 
     def cell(value: Any) -> Any:
         if isinstance(value, float) and value.is_integer() and abs(value) < 2**63:
@@ -118,7 +116,10 @@ def _grid(sheet: Any, file: files.File, is_ods: bool, rows: int | None = None) -
     cells = sheet.to_python(nrows=rows, preserve_errors=True, empty_as_none=True)
     columns = [list(map(cell, column)) for column in zip(*cells, strict=True)]
     row, column = sheet.start
-    spans = [] if is_ods else sheet.merged_cell_ranges
+    try:
+        spans = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:  # in OpenDocument
+        spans = []
     merged = [(left - column, top + 1, end + 1) for (top, left), (end, _) in spans if end > top]
     return Grid(columns, first_row=row + 1, first_column=column, sheet=sheet.name, merged=merged)
 
