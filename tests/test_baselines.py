@@ -133,7 +133,7 @@ def test_a_pair_is_drawn_in_proportion_to_its_weights():
 
 def test_a_duplicate_weighs_most_and_agreeing_neighbours_need_no_fit(monkeypatch):
     weights = metalazy.neighbor_weights(np.array([1, 0.9, 0.5]), "inverse")
-    assert weights.argmax() == 0 and weights.mean() == pytest.approx(1)
+    np.testing.assert_allclose(weights, np.array([1000, 10, 2]) * 3 / 1012)
     model = MetaLazyClassifier(2, learner="logistic").fit(np.eye(2)[[0, 0, 1, 1]], [3, 3, -1, -1])
     monkeypatch.delattr(weak_learners.WeakLearner, "shares")
     assert model.predict(np.eye(2)).tolist() == [3, -1]

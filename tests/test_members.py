@@ -141,3 +141,12 @@ def test_any_other_estimator_and_grid_go_the_plain_way(member):
 def test_a_fast_path_refuses_what_it_does_not_know(grid):
     with pytest.raises(ValueError, match="of svm must be one of"):
         TunedClassifier(("svm", grid)).fit(np.eye(8), np.arange(8) % 2)
+
+
+def test_the_search_never_sees_a_validation_document(data):
+    X, y, _, _ = data
+    tuned = TunedClassifier("naive_bayes", validation=0.36, search="exhaustive").fit(X, y)
+    rest = np.setdiff1d(np.arange(len(y)), tuned.validation_indices_)
+    np.testing.assert_allclose(
+        tuned.grid_scores_, both_searches("naive_bayes", X[rest], y[rest])[1]
+    )
