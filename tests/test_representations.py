@@ -65,6 +65,11 @@ def test_an_empty_vocabulary_is_explained(texts):
         ("O hotel estava limpo, e nós voltaríamos com os amigos. Não é caro.", "portuguese"),
         ("El hotel estaba limpio, y volveríamos con los amigos. No es caro.", "spanish"),
         ("酒店很干净，我们还会再来。", "none"),
+        ("Hotel był czysty i na pewno tam wrócimy, bo nie jest drogi.", "polish"),
+        ("Hotellet var rent och vi kommer att åka dit igen, för det är inte dyrt.", "swedish"),
+        ("Otel çok temizdi ve bu yüzden bir daha gideriz, ama biraz pahalı.", "turkish"),
+        ("Hotelnya bersih dan kami akan datang lagi karena tidak mahal.", "indonesian"),
+        ("Viešbutis buvo švarus, kambarys didelis, pusryčiai skanūs.", "none"),
         ("invoice 2291 overdue", "english"),
     ],
 )

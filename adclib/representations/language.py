@@ -7,14 +7,19 @@ import regex
 from adclib.common import Array
 from adclib.representations.words import stop_words_for, tokenize
 
-CANDIDATES = ("english", "portuguese", "spanish", "french", "german", "italian", "dutch", "russian")
+CANDIDATES = (  # the first wins a tie
+    *("english", "portuguese", "spanish", "french", "german", "italian", "dutch", "russian"),
+    *("catalan", "czech", "danish", "finnish", "hungarian", "indonesian", "norwegian", "polish"),
+    *("romanian", "slovak", "swedish", "turkish", "vietnamese"),
+)
 DOCUMENTS, CHARACTERS = 300, 500
 LEAST_SHARE = 0.15  # of the words; in running text, stop words make up a third or more
+MOST_ACCENTED = 0.15  # of the words of English, names and loans included
 
 
 def guess_language(texts: Sequence[str] | Array) -> str:
     """The language whose stop words are commonest. Where none is common: "english" for the Latin
-    alphabet, and "none" for other scripts.
+    alphabet with few accents, and otherwise "none".
     """
     sample = " ".join(text[:CHARACTERS] for text in texts[:: 1 + len(texts) // DOCUMENTS]).lower()
     words = tokenize(sample)
@@ -24,4 +29,5 @@ def guess_language(texts: Sequence[str] | Array) -> str:
     if counts[best] > LEAST_SHARE * len(words):
         return best
     latin, letters = (len(regex.findall(kind, sample)) for kind in (r"\p{Latin}", r"\p{L}"))
-    return "english" if 2 * latin >= letters else "none"
+    plain = sum(word.isascii() for word in words) >= (1 - MOST_ACCENTED) * len(words)
+    return "english" if plain and 2 * latin >= letters else "none"
