@@ -90,6 +90,11 @@ def test_a_key_follows_the_environment_that_is_read_and_nothing_unrelated(monkey
     assert key_of(SOURCE) != before
 
 
+def test_values_that_print_alike_have_keys_of_their_own():
+    values = [1, "1", 1.0, True, None, "None", [1], (1,), {1}, np.array([1]), np.array([1.0])]
+    assert len({Key([value]).text for value in values}) == len(values)
+
+
 def test_a_key_is_the_same_in_another_process():
     code = "from tests.test_cache import *; print(key_of(SOURCE), Key(BAYES).text)"
     printed = subprocess.check_output([sys.executable, "-c", code], text=True)

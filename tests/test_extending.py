@@ -110,18 +110,20 @@ def test_an_error_names_the_file_and_the_line(before, after, line, cause, study)
         opened.run(["ridge"]) | opened.smart()
 
 
-def test_a_readers_own_class_reaches_the_workers(study):
-    Path("cutting.py").write_text("def cut(text):\n    return text[:30]\n")
+def test_a_readers_own_class_and_its_edited_helper_reach_the_workers(study):
     Path("mine.py").write_text(
         "from sklearn.dummy import DummyClassifier\n"
         "class Last(DummyClassifier):\n"
         "    def predict(self, X):\n"
-        "        return [self.classes_[-1] for _ in map(cut, X)]\n"
-        "from cutting import cut\n"
+        "        return [choose(self.classes_)] * len(X)\n"
+        "from choosing import choose\n"
         "METHODS = {'last': Last()}\n"
     )
-    results = study(extensions="mine.py", n_jobs=2).run(["last"])
-    assert set(results.predictions["prediction"]) == {"class 2"}
+    for place, expected in [(-1, "class 2"), (0, "class 0")]:  # the workers stay alive
+        Path("choosing.py").write_text(f"def choose(classes):\n    return classes[{place}]\n")
+        sys.modules.pop("choosing", None)
+        results = study(extensions="mine.py", n_jobs=2).run(["last"])
+        assert set(results.predictions["prediction"]) == {expected}
 
 
 def test_a_method_in_a_cell(study):

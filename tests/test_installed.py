@@ -44,6 +44,18 @@ def test_the_wheel_runs_a_study_in_an_empty_folder(source, tmp_path, monkeypatch
         assert (work / brought).read_bytes() == (site / "adclib" / brought).read_bytes()
 
 
+def test_the_recipes_pass_from_the_wheel(tmp_path):
+    site, work = tmp_path / "site", tmp_path / "work"
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "--no-deps", "-t", site, ROOT], check=True
+    )
+    for folder in ("tests", "docs"):
+        shutil.copytree(ROOT / folder, work / folder)
+    shutil.copy(ROOT / "conftest.py", work)
+    command = [sys.executable, "-m", "pytest", "-q", "tests/test_extending.py"]
+    subprocess.run(command, cwd=work, env=os.environ | {"PYTHONPATH": str(site)}, check=True)
+
+
 @pytest.fixture
 def page():
     from playwright.sync_api import sync_playwright

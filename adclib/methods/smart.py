@@ -220,7 +220,7 @@ class SmartClassifier(ClassifierMixin, BaseEstimator):
         votes = np.column_stack([self.classes_.searchsorted(m.predict(X)) for m in models])
         if self.competence != "hits":
             past = zip(self.margins_.T, self.hits_.T, models, strict=True)
-            sure = np.column_stack([confidence(*own, margins(m, X)) for *own, m in past])
+            sure = np.column_stack([confidence(a, hit, margins(m, X)) for a, hit, m in past])
         finder = self.finder_ if self.finder_.kind == self.region else self._finder()
         for rows, region in finder.regions(X, votes, self.k):
             weights = weigh(self.rule, self.hits_, region)

@@ -1,12 +1,14 @@
 """Running methods on folds: cached, parallel and resumable, here or on a Dask cluster."""
 
 import hashlib
+import sys
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from typing import Any
 
+import cloudpickle
 import psutil
 from joblib import effective_n_jobs, parallel_config
 from sklearn.utils.parallel import Parallel, delayed
@@ -102,7 +104,8 @@ def run(
             _embed_ahead(missing)
         workers = min(len(missing), effective_n_jobs(n_jobs or 1), _room_for(folds[0], tasks))
         title = f"{tasks[0].name}" + f" and {len(tasks) - 1} more" * (len(tasks) > 1)
-        with _pool(workers, scheduler) as parallel, progress(title, len(missing), "fold") as bar:
+        pool, bar = _pool(workers, scheduler), progress(title, len(missing), "fold")
+        with _by_value(tasks), pool as parallel, bar:
             for number, outcomes in parallel(delayed(fit_fold)(*job) for job in missing.items()):
                 for name, outcome in outcomes.items():
                     found[name][number] = outcome
@@ -137,6 +140,17 @@ def _room_for(fold: Fold, tasks: list[Task]) -> int:
     gram = 10 * documents**2 if documents <= KERNEL_LIMIT else 0
     needed = 5e8 + gram + 30 * sum(map(len, fold.corpus.texts)) + extra
     return max(1, int(0.9 * psutil.virtual_memory().available / needed))
+
+
+@contextmanager
+def _by_value(tasks: list[Task]) -> Iterator[None]:
+    """Send a reader's modules along, as a worker may lack them or hold an older import."""
+    names = {name for task in tasks if task.key.text for name in task.key.scripts}
+    with ExitStack() as undo:
+        for name in names - cloudpickle.list_registry_pickle_by_value():
+            cloudpickle.register_pickle_by_value(sys.modules[name])
+            undo.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
+        yield
 
 
 def connect(scheduler: str) -> Any:

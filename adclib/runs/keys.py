@@ -6,7 +6,6 @@ import hashlib
 import os
 import sys
 from collections.abc import Mapping
-from functools import reduce
 from importlib import import_module
 from pathlib import PurePath
 from types import CodeType, FunctionType, ModuleType
@@ -38,11 +37,13 @@ class Key:
     ----------
     text : a hash of it all; empty if some part cannot be keyed
     installed : the part that a worker must share: libraries, adclib's code and models
+    scripts : the reader's single-file modules that it draws on
     """
 
     def __init__(self, value: Any) -> None:
         self.modules: set[str] = set()
-        self.models: set[str] = set()
+        self.models: set[Any] = set()
+        self.scripts: set[str] = set()
         self._seen: dict[int, tuple[int, Any]] = {}
         self._names: set[str] = set()
         self._variables: dict[str, str] = {}
@@ -68,7 +69,7 @@ class Key:
             text = str(value)
             if text in os.environ:
                 self._variables[text] = os.environ[text]
-            return text
+            return repr(text)
         if id(value) in self._seen and not isinstance(value, tuple | frozenset):
             return self._seen[id(value)][0]
         self._seen[id(value)] = len(self._seen), value  # held, so that no other takes its id
@@ -97,8 +98,12 @@ class Key:
         if module is None or module.__name__ == "__main__":
             return ""
         path = [] if whole else value.__qualname__.split(".")
-        found = reduce(lambda owner, name: getattr(owner, name, None), path, module)
+        found: Any = module
+        for name in path:
+            found = getattr(found, name, None)
         file = getattr(module, "__file__", None) or next(iter(getattr(module, "__path__", [])), "")
+        if file.endswith(".py") and not (is_installed(file) or module.__package__):
+            self.scripts.add(module.__name__)
         if file and not (found is value and is_installed(file)):
             return ""
         self.modules.add(module.__name__)
