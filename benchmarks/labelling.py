@@ -5,7 +5,7 @@ python -m benchmarks.labelling overhead [--model none]
 python -m benchmarks.labelling promises [CORPUS ...] [--model none]
 python -m benchmarks.labelling suspects [--model none]
 
-Needs `pip install fasttext-wheel cleanlab`.
+Needs `pip install ".[peers]"`.
 """
 
 import argparse
@@ -26,9 +26,10 @@ from adclib.labelling.quality import cut
 from benchmarks.measure import recombined, show, timed
 
 # What a user would write around fastText to get from one CSV file to another. Its defaults are
-# meant for larger corpora, so it gets the settings that its tutorial arrives at.
+# meant for larger corpora, so it gets more epochs, a higher rate and bigrams. With fewer than ten
+# threads, it leaves part of its matrix uninitialised.
 FASTTEXT = """
-import os, sys, fasttext, pandas as pd
+import sys, fasttext, pandas as pd
 command, table, model, out = sys.argv[1:]
 table = pd.read_csv(table, keep_default_na=False)
 texts = table["text"].str.lower().str.replace(r"([^\\w\\s])", r" \\1 ", regex=True)
@@ -37,7 +38,7 @@ if command == "train":
     lines = ("__label__" + table["label"] + " " + texts).sample(frac=1, random_state=0)
     with open(out, "w", encoding="utf-8") as file:
         file.write("\\n".join(lines))
-    settings = dict(epoch=25, lr=1.0, wordNgrams=2, bucket=200_000, thread=os.cpu_count())
+    settings = dict(epoch=25, lr=1.0, wordNgrams=2, bucket=200_000, thread=10)
     fasttext.train_supervised(out, verbose=0, **settings).save_model(model)
 else:
     labels, shares = fasttext.load_model(model).predict(texts.tolist(), k=2)
@@ -48,12 +49,14 @@ else:
 
 
 def run(*arguments: Any) -> dict[str, float]:
-    """The time and peak memory of a fresh Python process."""
-    started, peak = time.perf_counter(), 0
-    process = psutil.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    while process.poll() is None:
-        peak = max(peak, process.memory_info().rss)
-        time.sleep(0.02)
+    """The time and peak memory of a fresh Python process, with an empty cache."""
+    with tempfile.TemporaryDirectory() as cache:
+        command, settings = [sys.executable, *map(str, arguments)], {"ADCLIB_CACHE": cache}
+        started, peak = time.perf_counter(), 0
+        process = psutil.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | settings)
+        while process.poll() is None:
+            peak = max(peak, process.memory_info().rss)
+            time.sleep(0.02)
     if process.returncode:
         raise RuntimeError(f"{arguments} failed.")
     return {"seconds": time.perf_counter() - started, "peak GB": peak / 1e9}
@@ -69,9 +72,8 @@ def halves(name: str) -> tuple[adclib.Corpus, adclib.Corpus]:
 
 
 def times(model: str | None, sizes: list[int], folder: Path) -> None:
-    """Both commands from the shell, start-up included, on banking77 and an empty cache."""
+    """Both commands from the shell, start-up included, on banking77."""
     known, new = halves("banking77")
-    os.environ["ADCLIB_CACHE"] = str(folder / "cache")
     table, out, rows = folder / "table.csv", folder / "out.csv", []
     ours, theirs = folder / "ours.adc", folder / "theirs.bin"
     for part in (known.sample(1000), known):

@@ -14,7 +14,7 @@ from adclib.methods.smart_plus.classifier import SmartPlusClassifier
 from adclib.metrics import macro_f1
 from adclib.runs.folds import check_labels
 
-FEW_LABELS = 20  # a class
+FEW_LABELS = 50  # a class
 
 
 def train(
@@ -78,7 +78,7 @@ def learn(model: SmartPlusClassifier, whole: Corpus) -> list[str]:
         remarks.append("The model is not clearly better than always answering the largest class.")
     if corpus.class_sizes.median() < FEW_LABELS:
         remarks.append(
-            "With so few documents a class, this figure tends to be a few points low: each was "
+            "With so few documents a class, this figure is often several points too low: each was "
             "judged by a model that lacked a fifth of them."
         )
     if whole.test is not None:
