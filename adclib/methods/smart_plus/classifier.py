@@ -356,7 +356,7 @@ def load_model(path: str | Path) -> SmartPlusClassifier:
     """
     with model_file.reading(Path(path)) as (content, metadata):
         plus = SmartPlusClassifier(**content["settings"])
-        vars(plus).update({name: content["fitted"][name] for name in SAVED}, metadata_=metadata)
+        plus.__dict__.update({name: content["fitted"][name] for name in SAVED}, metadata_=metadata)
     for name, revision in plus.models_.items():
         models.revision(name, revision)
     return plus

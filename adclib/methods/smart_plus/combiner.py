@@ -1,6 +1,7 @@
 """From the members' class scores to calibrated probabilities."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import optimize, special
@@ -79,7 +80,7 @@ def _most_probable(scores: Array, codes: Array, start: Array, rarity: Array) -> 
     by_class, rows = np.ascontiguousarray(scores.transpose(1, 0, 2)), np.arange(count)
     sizes = np.bincount(codes, minlength=classes)
     # For each part: its deviation, and the texts that bear on each of its numbers.
-    parts = [
+    parts: list[tuple[float, Any]] = [
         (OVERALL, [count]),
         (MEMBER, np.full(members, count / 100)),
         (BY_RARITY, np.full(members, count / 10)),

@@ -1,7 +1,8 @@
 """The model file: a zip archive of one JSON document and the arrays that it names.
 
 Every later release must open today's files. So the classes in `PARTS` keep their names, fields and
-meaning, and a change that an old release would misread takes a new `VERSION`.
+meaning, with the constants that their methods read. A change that an old release would misread
+takes a new `VERSION`.
 """
 
 import hashlib

@@ -194,14 +194,15 @@ class Words:
     @classmethod
     def learn(cls, texts: list[str], most: int, run: Run) -> tuple[Self, dict[str, Matrix]]:
         """Keep at most `most` terms in each view; also return the texts in each view."""
-        parts = run(lambda rows: count(texts[rows]), blocks(texts))
+        parts = run(count, [texts[rows] for rows in blocks(texts)])
         limits = dict.fromkeys(VIEWS, most) | {"characters": most // 3}  # its rare terms add little
         found = run(lambda view: Vocabulary.of([p[view] for p in parts], limits[view]), VIEWS)
         words = cls(dict(zip(VIEWS, found, strict=True)))
         return words, _stacked(run(lambda part: words._weigh(part, new=False), parts))
 
     def views(self, texts: list[str], run: Run) -> dict[str, Matrix]:
-        return _stacked(run(lambda rows: self._weigh(count(texts[rows]), new=True), blocks(texts)))
+        parts = [texts[rows] for rows in blocks(texts)]
+        return _stacked(run(lambda part: self._weigh(count(part), new=True), parts))
 
     def _weigh(self, part: dict[str, Counts], new: bool) -> dict[str, Matrix]:
         return {view: known.weigh(part[view], new) for view, known in self.vocabularies.items()}
