@@ -224,7 +224,7 @@ def test_the_profile_that_model_files_hold_is_still_understood():
     usual |= {"word_share": [0.5, 0.1], "confidence": [0.9, 0.1]}
     assert not unlike.differences(usual, ["my card is lost"] * 9, np.full(9, 0.81))
     words, confidence = unlike.differences(usual, ["moja karta nie działa"] * 9, np.full(9, 0.79))
-    assert "another language" in words and "79%, against the usual 90%" in confidence
+    assert "Polish" in words and "79%, against the usual 90%" in confidence
 
 
 def test_chance_alone_does_not_make_texts_unlike(reviews):

@@ -11,11 +11,11 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
-from adclib.corpora.tables import read_table
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from adclib import CorpusError
+from adclib.corpora.tables import read_table
 from adclib.corpora.writing import WRITERS, guarded, write_back, write_table
 
 ADDED = {"predicted_label": ["=a<&>", None], "confidence": [0.5, None]}

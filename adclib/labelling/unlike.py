@@ -39,7 +39,7 @@ def differences(usual: dict[str, Any], texts: Sequence[str], confidences: Array)
     shares, (share, spread) = _shares(sample, usual["common_words"]), usual["word_share"]
     if _is_lower(shares, share, spread, WORD_DROP * share):
         language = guess_language(sample)
-        # "english" is also the answer for any language in the Latin alphabet that has no list.
+        # "english" is also the answer for plain Latin letters in a language that has no list.
         named = language not in (usual["language"], "english", "none")
         kind = f"in {language.title()}" if named else "in another language or on another subject"
         found.append(
