@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from adclib import Corpus, bag_of_words, load_corpus
+from adclib.study import Study
+from adclib.study.params import resolve
 
 
 def topics(size=240, classes=4, seed=0, signal=0.25):
@@ -58,8 +60,22 @@ def empty_cache(tmp_path, monkeypatch):
 @pytest.fixture
 def study(tmp_path, empty_cache):
     """Opens a study of a small corpus, with any other parameters."""
-    from adclib.study import Study
-    from adclib.study.params import resolve
-
     path = str(write_corpus(tmp_path / "topics.csv", topics(200, 3, signal=0.15)))
     return lambda **given: Study(resolve({"dataset": path, "folds": 4, "n_jobs": 1} | given))
+
+
+def rows_of(path, **options):
+    corpus = load_corpus(path, **options)
+    return list(zip(corpus.texts, corpus.labels, strict=True))
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """Writes text or bytes to a file, and gives its path."""
+
+    def save(content, name="corpus.csv"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / name
+
+    return save

@@ -16,6 +16,7 @@ from sklearn.datasets import dump_svmlight_file
 
 from adclib import CorpusError, load_corpus
 from adclib.corpora import files
+from tests.conftest import rows_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::adclib.corpora.named.CorpusNote")
 
@@ -34,21 +35,6 @@ def delimited(rows, encoding="utf-8", **options):
     buffer = io.StringIO()
     csv.writer(buffer, **{"lineterminator": "\n"} | options).writerows(rows)
     return buffer.getvalue().encode(encoding)
-
-
-def rows_of(path, **options):
-    corpus = load_corpus(path, **options)
-    return list(zip(corpus.texts, corpus.labels, strict=True))
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="corpus.csv"):
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_bytes(content)
-        return tmp_path / name
-
-    return save
 
 
 CLEAN = delimited([HEADER, *ROWS])

@@ -19,6 +19,7 @@ from adclib import CorpusError, load_corpus
 from adclib.corpora import delimited
 from adclib.corpora.columns import text_positions
 from adclib.corpora.tables import read_table
+from tests.conftest import rows_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::adclib.corpora.named.CorpusNote")
 
@@ -43,20 +44,6 @@ def table(rows, **options):
 def lines(pattern, header=None):
     rows = (pattern.format(n=n, t=t, c=c, b=n % 2) for n, (t, c) in enumerate(ROWS))
     return "\n".join([*filter(None, [header]), *rows]) + "\n"
-
-
-def rows_of(path, **options):
-    corpus = load_corpus(path, **options)
-    return list(zip(corpus.texts, corpus.labels, strict=True))
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="corpus.csv"):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / name
-
-    return save
 
 
 def workbook(path, hidden=(), **sheets):
