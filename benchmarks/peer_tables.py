@@ -18,9 +18,15 @@ def by_draw(rows: pd.DataFrame, figure: str = "macro_f1") -> pd.DataFrame:
 
 
 def quality(rows: pd.DataFrame) -> pd.DataFrame:
-    """Mean macro-F1, and the share of the better simple peer's error that SMART+ removes."""
-    cells = by_draw(rows)[[*SIMPLE, "fastText", OURS]].groupby(CELL, observed=True)
-    table = cells.mean()
+    """Mean macro-F1, and the share of the better simple peer's error that SMART+ removes.
+
+    A row's means are over the same draws: those that most methods ran.
+    """
+    draws = by_draw(rows)[[*SIMPLE, "fastText", OURS]]
+    ran = draws.count(axis=1)
+    fullest = draws[ran == ran.groupby(CELL, observed=True).transform("max")]
+    cells = fullest.groupby(CELL, observed=True)
+    table = cells.mean().assign(Draws=cells.size())
     best = table[SIMPLE].max(axis=1, skipna=False)
     table["Lead"] = table[OURS] - best
     table["Error removed, %"] = 100 * table["Lead"] / (100 - best)

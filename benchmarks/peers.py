@@ -52,7 +52,8 @@ TOPICS = "amistad arte ciencia familia informatica libertad poder sentimientos v
 
 def fortunes() -> Corpus:
     """Spanish quotations by topic, without their authors' names, from Debian's fortunes-es."""
-    texts, labels = [], []
+    texts: list[str] = []
+    labels: list[str] = []
     for topic in TOPICS.split():
         entries = (FORTUNES / f"{topic}.fortunes").read_text("utf-8").split("\n%\n")
         quotations = [" ".join(re.split(r"\n\s+--", entry)[0].split()) for entry in entries]
