@@ -24,7 +24,7 @@ from adclib.methods.bert import FineTunedBertClassifier
 from adclib.representations import models
 
 TUNING_TOKENS = 128  # SetFit and fine-tuning read this far; all 512 would take hours a cell
-SETFIT_STEPS = 300  # its default grows with the square of the labels: 94,000 steps on banking77
+SETFIT_STEPS = 300  # its default grows with the square of the labels: 94,000 at 77 x 16
 
 
 def tf_idf() -> Any:

@@ -38,6 +38,7 @@ def against(rows: pd.DataFrame, peer: str) -> pd.DataFrame:
     cells = by_draw(rows)[[peer, OURS]].dropna(subset=peer).groupby(CELL, observed=True)
     table = cells.mean().assign(Lead=lambda t: t[OURS] - t[peer], Draws=cells.size())
     seconds = by_draw(rows[rows["clock"] == "cpu"], "fit_s").groupby(CELL, observed=True).mean()
+    seconds = seconds.reindex(table.index)
     table[f"{peer}, core s"], table[f"{OURS}, core s"] = seconds[peer], seconds[OURS]
     return table.assign(Faster=seconds[peer] / seconds[OURS])
 
@@ -53,13 +54,13 @@ def cold(rows: pd.DataFrame, figure: str) -> pd.DataFrame:
 def overconfidence(rows: pd.DataFrame) -> pd.DataFrame:
     """SMART+'s mean confidence less its accuracy, in points."""
     gaps = (by_draw(rows, "confidence") - by_draw(rows, "accuracy"))[OURS]
-    return gaps.groupby(CELL, observed=True).mean().unstack()
+    return gaps.dropna().groupby(CELL, observed=True).mean().unstack()
 
 
 def markdown(table: pd.DataFrame) -> str:
     def shown(value: object) -> str:
         if isinstance(value, float):
-            return "" if pd.isna(value) else f"{value:.{2 if abs(value) < 0.1 else 1}f}"
+            return "" if pd.isna(value) else f"{value:z.{2 if 0.02 < value < 0.1 else 1}f}"
         return f"`{value}`" if value in CORPORA else str(value)
 
     flat = table.reset_index().rename(columns={"corpus": "Corpus", "labels": "Labels a class"})
