@@ -114,19 +114,21 @@ class Catalogue:
         )
 
         bigrams = bag_of_words(language=None, ngram_range=(1, 2), min_df=1)
-        embedding = plus.embedders(texts)[0], FunctionTransformer(last_layer), StandardScaler()
+        embedder = plus.embedders(texts)[0].set_params(max_tokens=p.peer_tokens)
+        embedded = f"Embeddings{f' ({p.peer_tokens} tokens)' * (p.peer_tokens < 512)}, logistic"
+        embedding = embedder, FunctionTransformer(last_layer), StandardScaler()
         logistic = LogisticRegression(class_weight="balanced", max_iter=1000)
         tuned = TunedClassifier((logistic, {"C": [0.003, 0.03, 0.3]}))
         peers = {
             "TF-IDF, linear SVM": Method(
                 make_pipeline(bigrams, LinearSVC(class_weight="balanced"))
             ),
-            "Embeddings, logistic": Method(make_pipeline(*embedding, tuned)),
+            embedded: Method(make_pipeline(*embedding, tuned)),
         }
         self.methods |= peers
         if p.plus_model == "none":
             reason = "the parameter plus_model is none"
-            self.missing |= dict.fromkeys(["SMART+", "Embeddings, logistic"], reason)
+            self.missing |= dict.fromkeys(["SMART+", embedded], reason)
         return list(peers)
 
     def _extend(self, path: Path) -> None:

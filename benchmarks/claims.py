@@ -14,7 +14,7 @@ from benchmarks.measure import show
 
 CLAIMS = {
     "SMART ps": ["Plain vote", "Best member", "SMART vm", "SMART pa", "SVM", "MetaLazy"],
-    "SMART+": ["SMART ps", "TF-IDF, linear SVM", "Embeddings, logistic"],
+    "SMART+": ["SMART ps", "TF-IDF, linear SVM", "Embeddings"],
 }
 
 
@@ -22,6 +22,7 @@ def test(summary: Summary, method: str, other: str) -> pd.DataFrame:
     rows = []
     for run, scores in summary.scores.items():
         table = scores.pivot_table("macro_f1", "fold", "method")
+        table.columns = table.columns.str.replace("^Embeddings.*", "Embeddings", regex=True)
         if {method, other} <= set(table) and len(both := table[[method, other]].dropna()) > 1:
             share = 1 / summary.records[run]["folds_planned"]
             found = corrected_t_test(both[method], both[other], share)

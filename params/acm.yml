@@ -1,3 +1,4 @@
 dataset: acm
 near_twins: false  # only identical texts share a fold, to stay comparable with the papers
 resampled_splits: 0  # each costs nearly as much as a fold
+peer_tokens: 96  # as far as SMART+ reads here; whole texts take several times as long

@@ -3,3 +3,4 @@ near_twins: false  # only identical texts share a fold, to stay comparable with 
 resampled_splits: 0  # each costs nearly as much as a fold
 metalazy_folds: 1
 stacking_folds: 0
+peer_tokens: 96  # as far as SMART+ reads here; whole texts take several times as long

@@ -104,3 +104,10 @@ def test_a_users_text_stays_text_in_markdown(text):
     page = BeautifulSoup(MarkdownIt().render(f"x {literal(text)} y"), "html.parser")
     assert [tag.name for tag in page.find_all()] == ["p", "code"]
     assert page.code.text == " ".join(text.split())
+
+
+def test_the_embeddings_peer_reads_whole_texts_or_says_so_in_its_name(study):
+    for tokens, name in [(512, "Embeddings, logistic"), (96, "Embeddings (96 tokens), logistic")]:
+        catalogue = study(**{"peer_tokens": tokens} if tokens < 512 else {}).catalogue
+        assert name in catalogue.peers
+        assert catalogue.methods[name].estimator[0].max_tokens == tokens

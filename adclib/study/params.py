@@ -99,6 +99,7 @@ class Parameters(BaseModel):
     mlp_folds: Whole | None = 3
     plus_model: str | None = None
     plus_tune: bool = True
+    peer_tokens: Annotated[Whole, Field(ge=16)] = 512
     precision: Literal["auto", "full"] = "auto"
     stacking_folds: Whole | None = 1
 
