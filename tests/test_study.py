@@ -201,3 +201,10 @@ def test_friedman_by_hand():
     test = summary.friedman(table)
     assert test.statistic == pytest.approx(12) and summary.friedman(table[:4]) is None
     assert test.critical_difference == pytest.approx(2.343 * (3 * 4 / 36) ** 0.5, abs=1e-3)
+
+
+def test_a_chapter_rerun_into_a_folder_of_the_first_version_is_ranked_with_the_rest():
+    old = store("a", {"old": 70 + WOBBLE})
+    pd.read_csv(old).drop(columns="split").to_csv(old, index=False)
+    store("a", {"new": 80 + WOBBLE[::-1]}, "08_scores.csv")
+    assert list(Summary("figures").ranked) == ["new", "old"]

@@ -28,7 +28,13 @@ def read_scores(files: Iterable[Path]) -> pd.DataFrame:
         for method, rows in scores.groupby("method", sort=False):
             if method != ORACLE and len(rows) >= len(found.get(method, [])):  # it sees the labels
                 found[method] = rows
-    return pd.concat(found.values(), ignore_index=True) if found else pd.DataFrame()
+    if not found:
+        return pd.DataFrame()
+    table = pd.concat(found.values(), ignore_index=True)
+    # A folder's runs share their folds, so a split that 0.1 left unnamed is the usual one.
+    named = table[~table["split"].str.startswith("fold ")]
+    usual = {f"fold {n}": own.mode()[0] for n, own in named.groupby("fold")["split"]}
+    return table.replace({"split": usual})
 
 
 def _from_first_version(scores: pd.DataFrame, file: Path) -> pd.DataFrame:
