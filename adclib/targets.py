@@ -51,9 +51,9 @@ def check_members(parameter: str, members: Any) -> list[tuple[str, Any]]:
 
 
 @contextmanager
-def blaming(name: str, role: str = "member") -> Iterator[None]:
+def blaming(name: str) -> Iterator[None]:
     """Put a member's name on its errors."""
     try:
         yield
     except (ValueError, TypeError) as error:
-        raise ValueError(f"The {role} {name!r} failed: {error}") from error
+        raise ValueError(f"The member {name!r} failed: {error}") from error
