@@ -7,8 +7,9 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from adclib.corpora.corpus import Corpus, CorpusError
-    from adclib.corpora.named import load_corpus
+    from adclib.corpora.corpus import Corpus
+    from adclib.corpora.load import load_corpus
+    from adclib.errors import CorpusError
     from adclib.labelling.quality import (
         accuracy_interval,
         class_scores,

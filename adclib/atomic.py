@@ -18,8 +18,19 @@ def replacing(path: Path) -> Iterator[Path]:
         if path.exists():  # a private file stays private
             shutil.copymode(path, draft)
         draft.replace(path)
+    except OSError as error:  # a full disk names no file, or else the draft
+        if error.filename and not Path(error.filename).name.startswith(draft.stem):
+            raise
+        raise OSError(
+            error.errno, os.strerror(error.errno) if error.errno else str(error), path
+        ) from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def save(path: Path, content: bytes) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(content)
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | str]) -> None:

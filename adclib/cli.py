@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from adclib.methods.smart_plus.classifier import SmartPlusClassifier
 
 FORMATS = ".csv, .tsv, .xlsx, .jsonl, .json or .parquet"
-# The options of `load_corpus`, as flags. A table without labels takes only the first three.
+# The options of `load_corpus`, as flags. A table without labels takes only the first four.
 READING: dict[str, dict[str, Any]] = {
     "text_column": {
         "action": "append",
@@ -21,13 +21,14 @@ READING: dict[str, dict[str, Any]] = {
     },
     "sheet": {"help": "a workbook's sheet, by name or number"},
     "encoding": {"help": "a text file's encoding, such as cp1251"},
+    "header": {"metavar": "ROW", "help": "the header's row number, or 0 for none"},
     "label_column": {"help": "a name, or a number from 1"},
     "split_column": {"help": "the column that marks rows as train or test"},
     "group_column": {"help": "rows that share its value are never split between folds"},
     "several_labels": {"metavar": "HOW", "help": "for cells with several: first, rows or combined"},
 }
 NAMED: dict[str, Any] = {"metavar": "NAME"}
-TABLE_OPTIONS = tuple(READING)[:3]
+TABLE_OPTIONS = tuple(READING)[:4]
 STUDY_OPTIONS = (*READING, "out", "language", "backend", "scheduler")
 
 

@@ -52,6 +52,8 @@ def check_texts(texts: Iterable[str]) -> list[str]:
     if isinstance(texts, str | bytes) or getattr(texts, "ndim", 1) != 1:
         raise ValueError(f"Expected a flat sequence of texts, got a {type(texts).__name__}.")
     documents = list(texts)
+    if set(map(type, documents)) == {str}:  # much quicker than the loop
+        return documents
     for position, text in enumerate(documents):
         if not isinstance(text, str):
             raise ValueError(f"Document {position} is {text!r}; expected a string.")

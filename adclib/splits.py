@@ -55,3 +55,13 @@ def shuffled(X: Matrix, y: Array, seed: int) -> tuple[Matrix, Array]:
     """Rows in random order. Tied neighbours go by index, and corpora often come sorted by class."""
     order = np.random.RandomState(seed).permutation(len(y))
     return X[order], y[order]
+
+
+def stratified_sample(strata: list[Array], size: int, seed: int) -> Array:
+    """Sorted positions of a random sample in the proportions of each combination of `strata`."""
+    check_count("sample", size)
+    # RandomState's stream is frozen, so a seed names the same sample in every NumPy.
+    order = np.random.RandomState(seed).permutation(len(strata[0]))
+    by_class = pd.Series(order).groupby([stratum[order] for stratum in strata])
+    share = (by_class.cumcount() + 0.5) / by_class.transform("size")
+    return np.sort(order[np.argsort(share.to_numpy(), kind="stable")[:size]])

@@ -38,16 +38,19 @@ OPENING = 1_500  # bytes of each text that step 3 compares
 BLOCK = 5_000  # texts handled at once
 
 
-def twin_groups(texts: Iterable[str], near: bool = True) -> Array:
+def twin_groups(texts: Iterable[str], near: bool = True, groups: Array | None = None) -> Array:
     """Number the texts, in order of first appearance, so that twins share a number.
 
-    With `near=False`, twins are texts equal but for white space.
+    With `near=False`, twins are texts equal but for white space. Texts that share a value
+    in `groups` share a number too.
 
     Examples
     --------
     >>> twin_groups(["My card was declined", "Lost my card", "RE: my card was declined\\n-- Ana"])
     array([0, 1, 0])
     """
+    if groups is not None:
+        return joined(twin_groups(texts, near), groups)
     numbers: dict[str | bytes, int] = {}
     keys = (_words(t) if near else " ".join(t.split()) for t in texts)
     groups = np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=int)

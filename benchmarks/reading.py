@@ -41,17 +41,15 @@ def main(count: int) -> None:
     table = short_rows(count)
     plain = table.assign(text=[f"short text number {number}" for number in range(count)])
     # pandas 3 leaves texts in Arrow's memory. A corpus needs Python strings, as dtype=object gives.
-    print("| File | load_corpus | read_csv | Ratio | read_csv(dtype=object) | Ratio |")
-    print("|---" * 6 + "|")
+    print("| File | load_corpus | read_csv(dtype=object) |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "rows.csv"
         for name, rows in {"ASCII, no quotes": plain, "Accents and quotes": table}.items():
             rows.to_csv(path, index=False)
             assert load_corpus(path).texts.tolist() == rows["text"].tolist()
             ours = seconds(partial(load_corpus, path))
-            theirs = (seconds(partial(pd.read_csv, path, dtype=d)) for d in (None, object))
-            cells = " | ".join(f"{their:.2f} s | {ours / their:.1f}" for their in theirs)
-            print(f"| {name}, {path.stat().st_size / 1e6:.0f} MB | {ours:.2f} s | {cells} |")
+            theirs = seconds(partial(pd.read_csv, path, dtype=object))
+            print(f"| {name}, {path.stat().st_size / 1e6:.0f} MB | {ours:.2f} s | {theirs:.2f} s |")
     print("\n| Texts | twin_groups |\n|---|---|")
     for size in (count // 10, count):
         texts = table["text"][:size].tolist()

@@ -1,5 +1,6 @@
 """The commands `train`, `predict` and `classify`."""
 
+import errno
 import os
 import re
 import subprocess
@@ -14,7 +15,6 @@ from bs4 import BeautifulSoup
 
 import adclib
 from adclib.cli import main
-from adclib.corpora import writing
 from adclib.labelling import prediction, unlike
 from tests.conftest import topics
 
@@ -270,18 +270,18 @@ def test_a_target_that_is_no_share_is_refused(share, predict, capsys):
 @pytest.mark.parametrize(
     ("error", "cause"),
     [
-        (OSError("No space left\non device"), "No space"),
+        (OSError(errno.ENOSPC, "write failed\nin a library"), r"out\.csv: No space"),
         (MemoryError(), "out of memory"),
         (RuntimeError("DefaultCPUAllocator: can't allocate memory"), "out of memory"),
     ],
 )
 def test_a_failed_write_keeps_the_old_file(error, cause, predict, folder, monkeypatch, capsys):
-    def fail(path, *_):
-        path.write_text("half")
+    def fail(path, _):
+        path.touch()
         raise error
 
     (folder / "out.csv").write_text("old")
-    monkeypatch.setitem(writing.WRITERS, ".csv", fail)
+    monkeypatch.setattr(Path, "write_bytes", fail)
     assert predict() == 2 and (folder / "out.csv").read_text() == "old"
     assert len(list(folder.iterdir())) == 3
     assert re.fullmatch(f"adclib: .*{cause}.*\n", capsys.readouterr().err)

@@ -1,183 +1,128 @@
 """Which columns of a table hold the texts and the labels. A real choice is the user's."""
 
-from collections.abc import Collection, Iterable, Sequence
-from typing import TypeAlias
+import re
+from typing import Any
 
-from adclib.corpora import names
-from adclib.corpora.errors import CorpusError, setting
-from adclib.corpora.profiles import Profile
-from adclib.corpora.tables import Table
+from adclib.errors import CorpusError, setting
+from adclib.tables import vocabulary
+from adclib.tables.profile import DATE, WORDS, Profile
+from adclib.tables.table import Table, shown
+from adclib.tables.vocabulary import plain
 
-Column: TypeAlias = str | int | None  # a name, a number from 1, or None to find it
-Columns: TypeAlias = Column | Sequence[str | int]
+# Often a table's longest texts, but written after the document and its label.
+REPLY = re.compile("answer|reply|response|solution|resposta")
+# These describe a document, and are taken for its label only when asked for.
+METADATA = re.compile("ids?|key|file(name)?|path|lang(uage)?|locale|idioma")
+SPLIT = f"(?i){'|'.join(vocabulary.PARTS.values())}"
+DECIMAL = r"-?\d*[.,]\d*[1-9]"
+SAMPLE = 1_000  # rows that show what the columns hold
+RATINGS = 11  # distinct values, as from 0 to 5 in halves
 
 
-def listed(columns: Columns) -> list[str | int]:
+def profiles_of(table: Table) -> list[Profile]:
+    size = min(len(table.frame), SAMPLE, 60 + 40_000 // len(table.names))
+    columns = zip(*shown(table.frame.sample(size, random_state=0)), strict=True)
+    return list(map(Profile, columns, table.names, range(len(table.names))))
+
+
+def listed(option: Any) -> list[Any]:
     """An option that takes one column or several, as a list."""
-    if columns is None:
-        return []
-    return list(columns) if isinstance(columns, list | tuple) else [columns]  # type: ignore[list-item]
+    return list(option) if isinstance(option, list | tuple) else [option] * (option is not None)
 
 
-def position(table: Table, wanted: str | int, option: str, taken: Collection[int] = ()) -> int:
-    """The place of the column with this name, or else this number."""
-    found = [place for place in _matches(table, wanted) if place not in taken]
-    if len(found) != 1:
-        raise _ask(table, option, f"has no single free column {wanted!r}")
-    return found[0]
+def places_of(table: Table, wanted: Any, option: str) -> list[int]:
+    """The columns with these names or numbers. Jira repeats a name for each further label."""
+    places, titles = [], list(enumerate(table.names))
+    for name in listed(wanted):
+        found = [p for p, title in titles if title == name]
+        found = found or [p for p, _ in titles if str(p + 1) == str(name)]
+        found = found or [p for p, title in titles if plain(title) == plain(name) != ""]
+        if not found:
+            raise ask(table, option, f"has no column {name!r}")
+        places += found
+    return places
 
 
-def text_positions(
-    table: Table,
-    asked: Columns = None,
-    trained: Sequence[str] = (),
-    option: str = "text_column",
-    taken: Collection[int] = (),
-) -> list[int]:
-    """The columns asked for, or named as in training, or the one that plainly holds the texts.
-
-    Another column of text that is left out gets a note in the table's `notes`.
-    """
-    profiles = _profiles(table, taken)
-    prose = _prose(profiles)
-    shared = [name for name in trained if table.has_header and _matches(table, name, False)]
-    if wanted := listed(asked) or shared:
-        if not listed(asked) and len(shared) < len(trained):
-            lacking = [name for name in trained if name not in shared]
-            raise _ask(table, option, f"lacks {lacking} of the columns trained on, {list(trained)}")
-        chosen: list[int] = []
-        for name in wanted:
-            chosen.append(position(table, name, option, [*taken, *chosen]))
-    else:
-        chosen = [_text_position(table, profiles, prose, option)]
-    if not wanted and (others := [place for place in prose if place not in chosen]):
-        together = [table.names[p] if table.has_header else p + 1 for p in sorted(chosen + others)]
+def find_texts(table: Table, free: list[Profile]) -> list[int]:
+    """The column that plainly holds the texts. Another with prose gets a note in the table."""
+    prose = [c for c in free if c.is_prose]
+    chosen = free[0] if len(table.names) == len(free) == 1 else _text_column(prose or free, free)
+    if not chosen:
+        raise ask(table, "text_column", "does not make clear which column holds the texts")
+    if others := [c.place for c in prose if c is not chosen and not c.is_sparse]:
         table.notes.append(
             f"Left out the text in {table.called(*others)}. To use it as well, set "
-            f"{setting(option)} to {together}."
+            f"{setting('text_column')} to "
+            f"{[c.place + 1 if table.header is None else c.title for c in prose]}."
         )
-    return chosen
+    return [chosen.place]
 
 
-def named_label(table: Table, taken: Collection[int]) -> int | None:
-    """The column whose name says that it holds the labels."""
-    usual = names.LABEL | names.CLASS | names.OTHER_LABEL
-    profiles = _profiles(table, taken)
-    named = {p: name for p in profiles if (name := names.plain(table.names[p])) in usual}
-    first = [p for p, name in named.items() if name not in names.OTHER_LABEL]
-    second = [
-        p for p in named if p not in first and profiles[p].filled and not profiles[p].is_prose
-    ]
-    if (
-        len(first) == 1
-        and named[first[0]] in names.LABEL
-        and (profiles[first[0]].filled or not second)
-    ):
-        return first[0]
-    if len(first + second) > 1:
-        raise _ask(table, "label_column", f"could be labelled by {table.called(*first, *second)}")
-    return next(iter(first + second), None)
+def named_labels(table: Table, free: list[Profile]) -> list[int]:
+    """The columns whose name says that they hold the labels. `label` wins over the other names."""
+    named = [c for c in free if c.name in vocabulary.LABEL | vocabulary.CLASS]
+    if not any(c.count and c.name in vocabulary.LABEL for c in named):
+        named += [
+            c for c in free if c.name in vocabulary.OTHER_LABEL and c.count and not c.is_prose
+        ]
+    if len({c.title for c in named}) > 1 or any(map(_is_measure, named)):
+        raise ask(table, "label_column", "has several columns of labels, or one of measurements")
+    return [c.place for c in named]
 
 
-def unnamed_label(table: Table, taken: Collection[int]) -> int:
-    """The only other column, or the only one whose values repeat."""
-    profiles = {p: found for p, found in _profiles(table, taken).items() if found.filled}
-    others = [place for place, found in profiles.items() if not (found.is_split or found.is_dates)]
-    if len(others) > 1:
-        # A thinly filled column with a name may be labels that someone has only begun to give.
-        named = [p for p in others if table.has_header and table.names[p].strip()]
-        others = [p for p in others if p in named or not profiles[p].is_sparse]
-    if len(others) > 1:
-        others = [p for p in others if 1 < len(profiles[p].values) < profiles[p].filled]
-    if len(others) > 1:
-        others = [p for p in others if profiles[p].repeats]
-    if len(table.columns) == 1:
+def find_labels(table: Table, free: list[Profile]) -> list[int]:
+    """The only other column that could hold classes, or the only one whose values repeat."""
+    if len(table.names) == 1:
         raise CorpusError(
             f"{table.path} has one column, and so no {setting('label_column')}: commas, "
             "semicolons, tabs or bars must part each text from its label, and a text that holds "
             "one needs double quotes."
         )
-    if len(others) != 1 or 10 < len(profiles[others[0]].values) == profiles[others[0]].rows:
-        raise _ask(table, "label_column", "does not make clear which column holds the labels")
-    return others[0]
-
-
-def split_like(table: Table, taken: Collection[int]) -> list[int]:
-    """The columns that hold nothing but the names of a split's parts."""
-    return [place for place, found in _profiles(table, taken).items() if found.is_split]
-
-
-def _prose(profiles: dict[int, Profile]) -> list[int]:
-    """A thinly filled column counts if it still holds a good share of the words."""
-    prose = {place: found for place, found in profiles.items() if found.is_prose}
-    largest = max((found.size for found in prose.values() if not found.repeats), default=0)
-    return [
-        place
-        for place, found in prose.items()
-        if not found.is_sparse or (found.filled >= 10 and 2 * found.size > largest)
+    found = [
+        c
+        for c in free
+        # A thinly filled column with a name may be labels that someone has only begun to give.
+        if (not c.is_sparse or (c.count and c.name and table.header))
+        and not (_is_measure(c) or c.distinct == c.count > RATINGS)
+        and not (METADATA.fullmatch(c.name) or c.mostly(DATE) or c.mostly(SPLIT))
     ]
+    if len(found) > 1:
+        found = [c for c in found if c.distinct > 1 and c.repeats]
+    if len(found) != 1:
+        raise ask(table, "label_column", "does not make clear which column holds the labels")
+    return [found[0].place]
 
 
-def _text_position(
-    table: Table, profiles: dict[int, Profile], prose: list[int], option: str
-) -> int:
-    """A usual name counts only if the column's content bears it out."""
-    replies = [place for place in prose if names.words_in(table.names[place]) & names.REPLY]
-    largest = max((profiles[place].size for place in prose if place not in replies), default=0)
-    for usual in (names.TEXT, names.OTHER_TEXT):
-        named = [place for place in profiles if names.plain(table.names[place]) in usual]
-        if prose:
-            named = [p for p in named if p in prose or _could_be_text(profiles[p], largest)]
-        outweighed = [p for p in named if 4 * profiles[p].size < largest]
-        if len(named) > 1 or (outweighed and names.plain(table.names[named[0]]) != "text"):
-            rivals = table.called(*sorted({*named, *prose}))
-            raise _ask(table, option, f"has texts in {rivals}")
-        if named:
-            return named[0]
-    if len(table.columns) == len(profiles) == 1:
-        return 0
-    ranked = sorted(prose or profiles, key=lambda place: -profiles[place].size)
-    first, second, *_ = [*(profiles[place].size for place in ranked), 0, 0]
-    if first and first >= 1.5 * second:
-        is_doubtful = profiles[ranked[0]].repeats or ranked[0] in replies
-        if len(ranked) == 1 or not is_doubtful:
-            return ranked[0]
-    if len(table.columns) == 2 and table.has_header and not prose:  # addresses or user names, say
-        for place, found in profiles.items():
-            is_id = names.words_in(table.names[place]) & names.NO_TEXT
-            if (
-                found.has_letters
-                and table.profiles[1 - place].repeats
-                and not (found.repeats or is_id)
-            ):
-                return place
-    raise _ask(table, option, "does not make clear which column holds the texts")
+def _is_measure(column: Profile) -> bool:
+    return column.distinct > min(RATINGS, column.count / 2 + 2) and column.mostly(DECIMAL)
 
 
-def _could_be_text(found: Profile, largest: int) -> bool:
-    """Short or repeated texts can be; ids, stars and a few remarks cannot."""
-    return (
-        not found.is_sparse and found.size > 0 and (not found.repeats or 2 * found.size > largest)
+def _text_column(candidates: list[Profile], free: list[Profile]) -> Profile | None:
+    """One with a usual name and a fair share of the text, or else one that is clearly longest."""
+    best, *others = sorted(candidates, key=lambda c: -c.size) or [Profile([])]
+    largest = max((c.size for c in candidates if not REPLY.search(c.name)), default=0)
+    for usual in (vocabulary.TEXT, vocabulary.OTHER_TEXT):
+        named = [c for c in free if c.name in usual]
+        if best.is_prose:  # ids, stars and a few remarks are then no texts
+            named = [c for c in named if c.is_prose or (c.size and not c.repeats)]
+        if named := [c for c in named if not c.is_sparse or c is best]:
+            is_fair = named[0].name == "text" or 4 * named[0].size >= largest
+            return named[0] if len(named) == 1 and is_fair else None
+    # The longest cells may be replies, labels, or stock phrases beside texts that vary.
+    is_doubtful = any(
+        best.size < 1.5 * c.size
+        or best.size > largest
+        or (best.repeats and c.distinct > best.distinct)
+        for c in others
+        if c.size or not best.mostly(WORDS)
     )
+    return best if best.size and not is_doubtful else None
 
 
-def _profiles(table: Table, taken: Collection[int]) -> dict[int, Profile]:
-    return {place: found for place, found in enumerate(table.profiles) if place not in taken}
-
-
-def _matches(table: Table, wanted: str | int, by_number: bool = True) -> Iterable[int]:
-    places = range(len(table.names))
-    found = [p for p in places if table.names[p] == wanted]
-    if isinstance(wanted, str) and names.plain(wanted):
-        found = found or [p for p in places if names.plain(table.names[p]) == names.plain(wanted)]
-    found = found or [p for p in places if by_number and str(p + 1) == str(wanted)]
-    return found or [p for p in places if table.names[p] == str(wanted)]  # YAML reads 2024 as 2024
-
-
-def _ask(table: Table, option: str, problem: str) -> CorpusError:
-    if table.has_header:
-        choices = f"the name or number of one of {[name[:40] for name in table.names[:60]]}"
-    else:
-        start = [cell[:30] for cell in table.rows(0, 1)[0][:20]]
-        choices = f"a column's number. There is no header; the first row is {start}"
+def ask(table: Table, option: str, problem: str) -> CorpusError:
+    choices = f"the name or number of one of {table.names!s:.2000}"
+    if table.header is None:
+        choices = (
+            f"a column's number. There is no header; row 1 is {shown(table.frame[:1])[0]!s:.300}"
+        )
     return CorpusError(f"{table.path} {problem}: set {setting(option)} to {choices}.")

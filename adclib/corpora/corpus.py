@@ -7,11 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import infer_dtype
 
-from adclib.common import Array, Matrix, check_count, check_texts
-from adclib.corpora.errors import CorpusError as CorpusError
-from adclib.twins import joined, twin_groups
+from adclib.common import Array, Matrix, check_texts
+from adclib.errors import CorpusError
+from adclib.splits import stratified_sample
+from adclib.twins import twin_groups
 
 ReadyFold = tuple[Matrix, Array, Matrix, Array]  # train features and labels, then the test's
 
@@ -29,7 +29,7 @@ class Corpus:
     test : which documents are the test part of the corpus's own split, if it has one
     groups : a value per document; those that share one are kept in one fold
     taken : one line on what was read, and how
-    text_columns, label_column : the names under which a table's header has them
+    text_columns : the names under which a table's header has the texts
     source : for each document, its table's row as it came, indexed by file and row number
     """
 
@@ -42,27 +42,23 @@ class Corpus:
     groups: Array | None = None
     taken: str = ""
     text_columns: list[str] = field(default_factory=list)
-    label_column: str | None = None
     source: pd.DataFrame | None = None
 
     def __post_init__(self) -> None:
-        is_flat = isinstance(self.texts, np.ndarray) and self.texts.ndim == 1
-        if not (
-            is_flat
-            and self.texts.dtype == object
-            and infer_dtype(self.texts, skipna=False) == "string"
-        ):
-            self.texts = np.fromiter(check_texts(self.texts), dtype=object)
+        self.texts = np.fromiter(check_texts(self.texts), dtype=object)
         self.labels = np.asarray(self.labels)
         if self.test is not None:
             self.test = np.asarray(self.test, dtype=bool)
         if self.groups is not None:
             codes = pd.factorize(np.asarray(self.groups))[0]  # a missing value is in no group
             self.groups = pd.factorize(np.where(codes < 0, -1 - np.arange(len(codes)), codes))[0]
-        given = {"labels": self.labels, "test flags": self.test, "groups": self.groups}
-        for what, values in given.items():
-            if values is not None and len(values) != len(self.texts):
-                raise CorpusError(f"Got {len(self.texts)} texts but {len(values)} {what}.")
+        for name, values in self._by_document().items():
+            if len(values) != len(self.texts):
+                raise CorpusError(f"Got {len(self.texts)} texts but {len(values)} in {name}.")
+
+    def _by_document(self) -> dict[str, Any]:
+        names = "texts", "labels", "test", "groups", "source"
+        return {name: v for name in names if (v := getattr(self, name)) is not None}
 
     def __getstate__(self) -> dict[str, Any]:
         """Workers get the documents, without the other columns of the reader's table."""
@@ -100,30 +96,18 @@ class Corpus:
         """A number per document, shared by groups and twins. None if there is nothing to keep."""
         if not twins or self.ready_folds:
             return self.groups
-        found = twin_groups(self.texts, near)
-        return found if self.groups is None else joined(found, self.groups)
+        return twin_groups(self.texts, near, self.groups)
 
-    def subset(self, rows: Array) -> Self:
-        """The documents at these positions."""
+    def subset(self, rows: Any) -> Self:
+        """The documents at these positions, or where these flags are true."""
         if self.ready_folds:
             raise CorpusError(f"{self.name} comes as ready folds, which cannot be sampled.")
-        return replace(
-            self,
-            texts=self.texts[rows],
-            labels=self.labels[rows],
-            test=None if self.test is None else self.test[rows],
-            groups=None if self.groups is None else self.groups[rows],
-            source=None if self.source is None else self.source.iloc[rows],
-        )
+        rows = np.arange(len(self))[rows]
+        return replace(self, **{n: v.take(rows, axis=0) for n, v in self._by_document().items()})
 
     def sample(self, size: int | None, seed: int = 0) -> Self:
         """A random sample in the proportions of the classes and the split, if that is smaller."""
         if size is None or size >= len(self):
             return self
-        check_count("sample", size)
-        # RandomState's stream is frozen, so a seed names the same sample in every NumPy.
-        order = np.random.RandomState(seed).permutation(len(self))
         strata = [self.labels] if self.test is None else [self.labels, self.test]
-        by_class = pd.Series(order).groupby([stratum[order] for stratum in strata])
-        share = (by_class.cumcount() + 0.5) / by_class.transform("size")
-        return self.subset(np.sort(order[np.argsort(share.to_numpy(), kind="stable")[:size]]))
+        return self.subset(stratified_sample(strata, size, seed))

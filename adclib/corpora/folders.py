@@ -1,118 +1,89 @@
 """A folder per class, with the parts of a split either above the classes or inside each."""
 
 import re
-from collections import defaultdict
-from pathlib import Path, PurePath
+from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from adclib.corpora import files, formats, names
-from adclib.corpora.documents import PARTS, Documents, Options, places
-from adclib.corpora.errors import CorpusError, setting
-from adclib.corpora.files import Listing
-from adclib.corpora.grid import as_text
+from adclib.corpora.documents import Options
+from adclib.errors import CorpusError, setting
+from adclib.tables.files import Listing, check_size, read_text
+from adclib.tables.table import Table
+from adclib.tables.vocabulary import part_of
 
 PORTION = re.compile(r"(part|fold|batch|split|shard)[ _-]?\d+", re.IGNORECASE)
-LAYOUTS = (
-    "Expected a folder per class; train and test, as tables or as folders of class folders; "
-    "texts.txt with score.txt or labels.txt, a line per document; or svmlight files train0, test0 "
-    "and so on. To read one table, give its path."
-)
+UNLABELLED = ["unsup", "unlabeled", "unlabelled"]
 
 
-def class_folders(path: Path, found: Listing, options: Options) -> tuple[Documents, str]:
-    """The documents, and how they were read."""
-    for option in ("split_column", "group_column"):
-        if getattr(options, option) is not None:
-            raise CorpusError(f"{path} is no table, so {setting(option)} names nothing in it.")
-    folders = {name: list(name.parts[:-1]) for name in found if len(name.parts) > 1}
-    others = {name.parts[0] for name in folders if files.kind(name) not in formats.TABLES}
-    if tables := [name for name in folders if name.parts[0] not in others]:
-        raise CorpusError(f"{path} has tables like {tables[0]} in its folders. {LAYOUTS}")
-    parts = _folder_parts(path, folders)
-    unlabelled = {n for n, chain in folders.items() if chain and chain[0] in names.UNLABELLED}
-    folders = {name: chain for name, chain in folders.items() if chain and name not in unlabelled}
-    if parts:
-        folders = dict(sorted(folders.items(), key=lambda item: PARTS.index(parts[item[0]])))
-    level = _class_level(path, list(folders.values()), options)
-    notes = [f"Left out {len(unlabelled):,} unlabelled file(s)."] * bool(unlabelled)
-    if loose := len(found) - len(folders) - len(unlabelled):
-        notes.append(f"Left out {loose:,} file(s) outside the class folders.")
+def class_folders(path: Path, found: Listing, options: Options) -> Table:
+    """A row per file, with its `text`, `label` and `part`."""
+    if options.split_column or options.group_column:
+        raise CorpusError(f"{path} is no table, so it has no column for a split or for groups.")
+    # A row per file, and a column for each of the first three levels of folders.
+    levels = pd.DataFrame([(*name.parts[:-1], None, None, None)[:3] for name in found], list(found))
+    parts, levels = _split_off(path, levels)
+    levels = levels[~levels[0].isin(UNLABELLED)].dropna(how="all")
+    labels = levels[_class_level(path, levels, str(options.label_column))]
 
-    files.check_size(path, documents=len(folders))
-    texts, size, encodings = [], 0, set()
-    for name in folders:
-        text, encoding, doubts = files.read_text(found[name], options.encoding)
-        texts.append(as_text(text))
-        files.check_size(found[name], size := size + len(text), longest=len(text))
-        if encoding not in encodings:
-            notes += [f"{name}, and perhaps others: {doubt}" for doubt in doubts]
-        encodings.add(encoding)
-    labels = pd.Categorical([as_text(chain[level]) for chain in folders.values()])
-    if len(labels.categories) == len(texts) and all(text.count("\n") >= 20 for text in texts):
+    texts, size, encodings = [], 0, {}
+    for name in labels.index:
+        text, encoding, notes = read_text(found[name], options.encoding)
+        texts.append(text)
+        check_size(path, documents=len(labels), bytes=(size := size + len(text)))
+        encodings[encoding] = notes  # one file stands for those in its encoding
+    if labels.is_unique and all(text.count("\n") >= 20 for text in texts):
         raise CorpusError(
-            f"{path} has one long file per class, such as {min(folders)}. If each line is a "
+            f"{path} has one long file per class, such as {labels.index[0]}. If each line is a "
             "document, put the lines in one table, with their labels in a second column."
         )
-    count = len(folders)
-    documents = Documents(
-        np.fromiter(texts, object, count),
-        labels,
-        np.array([PARTS.index(parts[name]) for name in folders]) if parts else None,
-        None,
-        pd.DataFrame(index=places(list(map(str, folders)), np.arange(count), np.ones(count, int))),
-        notes,
+    frame = pd.DataFrame(
+        {"text": texts, "label": labels, "part": parts}, labels.index, dtype=object
     )
-    how = f"a file per document, a folder per class, in {' and '.join(sorted(encodings))}"
-    return documents, how
+    frame.index = pd.MultiIndex.from_product([labels.index.map(str), [1]], names=["file", "row"])
+    how = [f"a file per document, a folder per class, in {' and '.join(sorted(encodings))}"]
+    notes = [note for notes in encodings.values() for note in notes]
+    if loose := len(found) - len(labels):
+        notes.append(f"Left out {loose:,} file(s) outside the class folders.")
+    frame = frame.sort_values("part", ascending=False, kind="stable")  # train before test
+    return Table(path, frame, 0, how, notes)
 
 
-def _folder_parts(path: Path, folders: dict[PurePath, list[str]]) -> dict[PurePath, str]:
-    """Each file's part of the split, whose folder is taken out of the file's chain of folders.
+def _split_off(path: Path, levels: pd.DataFrame) -> tuple[pd.Series | None, pd.DataFrame]:
+    """Each file's part of the split, and its other levels of folders.
 
     Folders named like parts are classes, unless all are so named or they hold the same classes.
     """
     for level in (0, 1):
-        held: dict[str, set[str]] = defaultdict(set)
-        for chain in folders.values():
-            if len(chain) > level:
-                held[chain[level]].update(chain[level + 1 : level + 2])
-        parts = {folder: part for folder in held if (part := names.part_of(folder))}
-        if "train" not in parts.values() or len(set(parts.values())) < 2:
-            continue
-        if level == 0 and len(parts) == len(held) and not any(held.values()):
-            raise CorpusError(f"{path} has no class folders inside {sorted(parts)}. {LAYOUTS}")
-        if len(parts) == len(held) or len(set.intersection(*(held[f] for f in parts))) > 1:
-            found = {}
-            for name, chain in folders.items():
-                if len(chain) > level and chain[level] in parts:
-                    found[name] = parts[chain.pop(level)]
-                else:
-                    chain.clear()
-            return found
-    return {}
+        named = {folder: part_of(folder) for folder in levels[level].dropna().unique()}
+        parts = levels[level].map(named).dropna()
+        inner = levels.loc[parts.index].drop(columns=level).set_axis([0, 1], axis=1)
+        is_split = all(named.values()) or len(_shared(parts, inner[level])) > 1
+        if is_split and "train" in parts.values and parts.nunique() > 1:
+            if inner[0].isna().all():
+                raise CorpusError(f"{path} has no class folders inside {sorted(named)}.")
+            return parts, inner
+    return None, levels
 
 
-def _class_level(path: Path, chains: list[list[str]], options: Options) -> int:
+def _class_level(path: Path, levels: pd.DataFrame, asked: str) -> int:
     """Which level of folders names the classes: the first, unless each holds the same folders."""
-    if not chains:
-        raise CorpusError(f"{path} has no labelled documents. {LAYOUTS}")
-    below = defaultdict(set)
-    for chain in chains:
-        below[chain[0]].add(chain[1] if len(chain) > 1 else None)
-    shared = set.intersection(*below.values()) - {None}
-    if str(options.label_column) == "2" and min(map(len, chains)) > 1:
-        return 1
-    if len(shared) > 1 and str(options.label_column) != "1" and min(map(len, chains)) > 1:
+    is_deep, names = levels[1].notna().all(), sorted(set(levels[0]))
+    if asked == "1" or (asked == "2" and is_deep):
+        return int(asked) - 1
+    if is_deep and len(shared := _shared(levels[0], levels[1])) > 1:
         raise CorpusError(
             f"In {path}, either level of folders could be the classes: set "
-            f"{setting('label_column')} to 1 for {sorted(below)[:5]} or to 2 for "
-            f"{sorted(map(str, shared))[:5]}."
+            f"{setting('label_column')} to 1 for {names[:5]} or to 2 for {shared[:5]}."
         )
-    if options.label_column is None and all(map(PORTION.fullmatch, below)):
+    if all(map(PORTION.fullmatch, names)):
         raise CorpusError(
-            f"The folders {sorted(below)[:3]} of {path} look like portions of a corpus. Put each "
-            f"class in a folder or, if these are the classes, set {setting('label_column')} to 1."
+            f"The folders {names[:3]} of {path} look like portions of a corpus. Put each class in "
+            f"a folder or, if these are the classes, set {setting('label_column')} to 1."
         )
     return 0
+
+
+def _shared(outer: pd.Series, inner: pd.Series) -> list[str]:
+    """The inner folders that every outer one holds."""
+    held = outer.groupby(inner).nunique()
+    return list(held.index[held == outer.nunique()])

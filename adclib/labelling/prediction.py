@@ -9,19 +9,22 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from adclib.atomic import check_outputs
 from adclib.common import Array, progress
-from adclib.corpora.columns import Columns, listed, text_positions
-from adclib.corpora.errors import CorpusError
-from adclib.corpora.tables import Table, read_table
-from adclib.corpora.writing import check_write_back, write_back
+from adclib.corpora.columns import ask, find_texts, listed, places_of, profiles_of
+from adclib.errors import CorpusError
 from adclib.labelling import quality, unlike
 from adclib.methods.smart_plus.classifier import SmartPlusClassifier, load_model
+from adclib.tables.read import read_table
+from adclib.tables.table import Table
+from adclib.tables.vocabulary import plain
+from adclib.tables.write import check_write_back, write_back
 
 LABELS = ["predicted_label", "confidence", "runner_up", "runner_up_confidence"]
 REVIEW, EXPLANATION = "needs_review", "top_words"
-OPTION = re.compile(r"\w+ \(--(text-column|sheet|encoding)\)")  # as the readers name one
+OPTION = re.compile(r"\w+ \(--(text-column|sheet|encoding|header)\)")  # as the readers name one
 ROWS_PER_BLOCK = 10_000
 WORDS = 5
 
@@ -36,9 +39,10 @@ class Request:
 
     unlabelled: Path
     out: Path
-    text_column: Columns = None
+    text_column: str | list[str] | None = None
     sheet: str | None = None
     encoding: str | None = None
+    header: str | None = None
     target_accuracy: float | None = None
     explain: bool = False
 
@@ -65,16 +69,23 @@ def read_unlabelled(
     spelt = partial(OPTION.sub, rf"{flags}\1")
     expected = listed(request.text_column) or trained
     try:
-        table = read_table(request.unlabelled, expected, request.sheet, request.encoding)
-        where = text_positions(table, request.text_column, trained)
+        table = read_table(
+            request.unlabelled, expected, request.sheet, request.encoding, request.header
+        )
+        shared = [name for name in trained if plain(name) in map(plain, table.names)]
+        if shared and shared != trained and not request.text_column:
+            raise ask(
+                table, "text_column", f"has only {shared} of the columns trained on, {trained}"
+            )
+        where = places_of(table, request.text_column or shared, "text_column")
+        where = where or find_texts(table, profiles_of(table))
     except CorpusError as error:
         raise CorpusError(spelt(str(error))) from None
-    if taken := [name for name in request.added if name in table.names]:
-        raise CorpusError(f"{table.path} already has a column {taken[0]!r}; rename or remove it.")
-    check_write_back(request.out, table)
-    taken_line = f"{table.path.name}: {len(table):,} rows to label, {table.describe(where)}."
-    print(taken_line, *map(spelt, table.notes), flush=True)
-    return table, table.texts(where)
+    check_write_back(request.out, table, request.added)
+    how = ", ".join([f"texts from {table.called(*where)}", *table.how])
+    taken = f"{table.path.name}: {len(table.frame):,} rows to label, {how}."
+    print(taken, *map(spelt, table.notes), flush=True)
+    return table, table.texts(*where)
 
 
 def label(model: SmartPlusClassifier, table: Table, texts: list[str], request: Request) -> None:
@@ -96,8 +107,8 @@ def label(model: SmartPlusClassifier, table: Table, texts: list[str], request: R
     if REVIEW in added:
         count, share = added[REVIEW].sum(), added[REVIEW].mean()
         remarks.append(f"{count:,} of {len(texts):,} rows need review ({share:.1%}). {promise}")
-    write_back(request.out, table, {name: cells.tolist() for name, cells in added.items()})
-    remarks.append(f"Wrote {len(table):,} rows to {request.out}, adding {', '.join(added)}")
+    write_back(request.out, table, pd.DataFrame(added, table.frame.index, dtype=object))
+    remarks.append(f"Wrote {len(texts):,} rows to {request.out}, adding {', '.join(added)}")
     print(*remarks, sep="\n", flush=True)
 
     usual = model.metadata_.get("usual_texts")

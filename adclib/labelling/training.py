@@ -4,15 +4,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from adclib.atomic import check_outputs, replacing
-from adclib.corpora.corpus import Corpus, CorpusError
-from adclib.corpora.named import load_corpus
-from adclib.corpora.writing import WRITERS, check_writable, write_table
+from adclib.corpora.corpus import Corpus
+from adclib.corpora.load import load_corpus
+from adclib.errors import CorpusError
 from adclib.labelling import page, quality, unlike
 from adclib.methods.smart_plus.classifier import SmartPlusClassifier
 from adclib.metrics import macro_f1
 from adclib.runs.folds import check_labels
+from adclib.tables.write import WRITERS, check_writable, write_table
 
 FEW_LABELS = 50  # a class
 
@@ -48,7 +50,7 @@ def read_labelled(labelled: str, reading: dict[str, Any], suspects: Path | None)
         raise CorpusError(f"{labelled} holds ready-made features; training needs raw texts.")
     check_labels(training_part(corpus))
     if suspects:
-        check_writable(suspects, *_as_it_came(corpus))
+        check_writable(suspects, _as_it_came(corpus))
     return corpus
 
 
@@ -110,28 +112,23 @@ def write_suspects(path: Path, model: SmartPlusClassifier, whole: Corpus) -> Non
         "suggested_confidence": ranked["confidence"].tolist(),
         "given_label_confidence": quality.cut(ranked["label_probability"]).tolist(),
     }
-    names, columns = _as_it_came(corpus)
-    columns = [[column[at] for at in ranked.index] for column in columns]
-    write_table(path, [*names, *_apart(list(added), names)], [*columns, *added.values()])
+    rows = _as_it_came(corpus).iloc[ranked.index]
+    write_table(path, rows.assign(**{_apart(name, rows): cells for name, cells in added.items()}))
     print(f"Wrote {len(ranked):,} rows whose labels may be wrong to {path}, the worst first")
 
 
-def _as_it_came(corpus: Corpus) -> tuple[list[str], list[Any]]:
-    """The names and cells of the documents' columns, led by where to find each document."""
-    source = corpus.source
-    names, columns = ["text", "label"], [corpus.texts, corpus.labels.tolist()]
-    places: dict[str, Any] = {"row": range(1, len(corpus) + 1)}
-    if source is not None:
-        places = {level: source.index.get_level_values(level).tolist() for level in ("file", "row")}
-        if len(set(places["file"])) == 1:
-            del places["file"]
-        if len(source.columns):
-            names = [str(name) for name in source.columns]
-            cells = (column.astype(object) for _, column in source.items())
-            columns = [column.where(column.notna(), None).tolist() for column in cells]
-    return [*_apart(list(places), names), *names], [*places.values(), *columns]
+def _as_it_came(corpus: Corpus) -> pd.DataFrame:
+    """The documents' rows, led by where to find each."""
+    if (source := corpus.source) is None:
+        rows = np.arange(len(corpus)) + 1
+        return pd.DataFrame({"row": rows, "text": corpus.texts, "label": corpus.labels})
+    places = source.index.to_frame(index=False)
+    if places["file"].nunique() == 1:
+        del places["file"]
+    places.columns = [_apart(name, source) for name in places]
+    return pd.concat([places, source.reset_index(drop=True)], axis=1)
 
 
-def _apart(ours: list[str], theirs: list[str]) -> list[str]:
-    """Our columns' names, with underscores after any that the table has already."""
-    return [_apart([f"{name}_"], theirs)[0] if name in theirs else name for name in ours]
+def _apart(name: str, table: pd.DataFrame) -> str:
+    """Our column's name, with underscores after it if the table has that name already."""
+    return _apart(f"{name}_", table) if name in table else name

@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from adclib.common import Array, Matrix, check_count
-from adclib.corpora.corpus import Corpus, CorpusError
+from adclib.corpora.corpus import Corpus
+from adclib.errors import CorpusError
 from adclib.matrices import canonical
 from adclib.representations.words import bag_of_words
 from adclib.splits import Split, stratified_folds

@@ -13,10 +13,10 @@ import pandas as pd
 from adclib.atomic import replacing
 from adclib.common import RELAY
 from adclib.corpora.corpus import Corpus
-from adclib.corpora.named import NAMES
-from adclib.corpora.writing import write_csv
+from adclib.corpora.load import NAMES
 from adclib.study import latex
 from adclib.study.params import READING, Parameters, resolve, shipped_files
+from adclib.tables.write import write_table
 
 # These name the run's folder in words, or do not change its results.
 PROTOCOL = {"dataset", "sample", "folds", "max_folds", "seed", "twins_together", "language"}
@@ -48,9 +48,7 @@ class Writer:
         flat.columns = [" ".join(map(str, c)).strip() if isinstance(c, tuple) else c for c in flat]
         renamed = flat.rename(columns={name: f"{name}_" for name in self.provenance})
         stamped = renamed.assign(**self.provenance)
-        cells = stamped.astype(object).where(stamped.notna(), None).to_numpy().tolist()
-        with replacing(path := self.path(f"{name}.csv")) as draft:
-            write_csv(draft, [list(stamped.columns), *cells])
+        write_table(path := self.path(f"{name}.csv"), stamped)
         path.with_suffix(STOPPED).unlink(missing_ok=True)
         self.tex(name, latex.tabular(flat))
 

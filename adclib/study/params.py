@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
-from adclib.corpora.named import NAMES
+from adclib.corpora.load import NAMES
 from adclib.methods.bert import BERT
 from adclib.representations.words import LANGUAGES
 
@@ -50,7 +50,7 @@ Text = Annotated[
 ]
 
 READING = ["text_column", "label_column", "split_column", "group_column"]  # load_corpus's options
-READING += ["sheet", "encoding", "several_labels"]
+READING += ["sheet", "encoding", "several_labels", "header"]
 
 
 class Parameters(BaseModel):
@@ -66,6 +66,7 @@ class Parameters(BaseModel):
     sheet: Column | None = None
     encoding: str | None = None
     several_labels: Literal["first", "rows", "combined"] | None = None
+    header: int | None = None
     language: str = "auto"
     sample: Count | None = None
     folds: Annotated[Whole, Field(ge=2)] | None = None

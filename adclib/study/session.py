@@ -11,7 +11,8 @@ from sklearn.pipeline import make_pipeline
 
 from adclib.catalogue import Catalogue
 from adclib.common import check_option
-from adclib.corpora.named import CorpusNote, load_corpus
+from adclib.corpora.load import load_corpus
+from adclib.errors import CorpusNote
 from adclib.methods.members import FOUR, POOLS
 from adclib.methods.tuning import TunedClassifier, quiet_convergence
 from adclib.neighbors.cosine import check_backend

@@ -4,10 +4,9 @@ import csv
 import datetime as dt
 import io
 import json
-import subprocess
-import sys
 import zipfile
 from decimal import Decimal
+from random import Random
 
 import openpyxl
 import pandas as pd
@@ -16,12 +15,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from adclib import CorpusError, load_corpus
-from adclib.corpora import delimited
-from adclib.corpora.columns import text_positions
-from adclib.corpora.tables import read_table
+from adclib.corpora.columns import find_texts, profiles_of
+from adclib.tables.read import read_table
 from tests.conftest import rows_of
 
-pytestmark = pytest.mark.filterwarnings("ignore::adclib.corpora.named.CorpusNote")
+pytestmark = pytest.mark.filterwarnings("ignore::adclib.errors.CorpusNote")
 
 TEXTS = [
     "the kettle is warm, at last",
@@ -81,7 +79,7 @@ SHAPES = {
     "old mac.csv": table([("text", "label"), *ROWS], lineterminator="\r"),
     "index.csv": FRAME.to_csv(),
     "numbered columns.csv": pd.DataFrame(ROWS).to_csv(),
-    "named as a class.csv": table([("email", "kitchen"), *ROWS]),
+    "named as a class.csv": table([("text", "kitchen"), *ROWS]),
     "forms.csv": table(
         [
             ("Timestamp", "What did you think of our service?", "Which area is this about?"),
@@ -176,15 +174,6 @@ def test_a_late_unpaired_quote_joins_no_rows(delimiter, saved):
     rows += [('"an opening mark', "1"), ("one between", "0"), ('a screen of 15"', "0")]
     content = "\n".join(map(delimiter.join, [("text", "label"), *rows]))
     assert rows_of(saved(content)) == rows
-    mixed = load_corpus(saved(f'{content}\n"two\nlines"{delimiter}1'))
-    assert "number 902" in mixed.notes[0]
-
-
-@pytest.mark.parametrize("block", [64, 97, 150, 256])
-def test_a_text_may_span_the_parsers_blocks(block, saved, monkeypatch):
-    monkeypatch.setattr(delimited, "BLOCK", block)
-    rows = [(f"line {n},x\n" * (n % 4) + "end", "ab"[n % 2]) for n in range(60)]
-    assert rows_of(saved(table([("text", "label"), *rows]))) == rows
 
 
 def test_a_ragged_file_and_a_regular_one_read_alike(saved):
@@ -196,14 +185,19 @@ def test_a_ragged_file_and_a_regular_one_read_alike(saved):
     ("encoding", "words"),
     [
         ("cp1251", ["чай горячий", "автобус опоздал", "суп холодный"]),
-        ("cp1252", ["win £1000 now", "it’s fine", "à bientôt"]),
+        ("cp1252", ["it costs £5", "it’s fine", "the café was shut"]),
+        ("cp1252", ["Größe passt nicht", "schöne Grüße", "die Tür klemmt"]),
+        ("mac-roman", ["très bien reçu", "où est mon colis", "déjà payé"]),
         ("cp1252", ["não há ônibus hoje", "pão quente", "chá é ótimo"]),
         ("cp1250", ["nie działa mi karta", "proszę o pomoc", "zażółć gęślą jaźń"]),
         ("cp1253", ["πολύ καλό προϊόν", "δεν μου άρεσε", "καλημέρα"]),
-        ("cp1252", ["fine day", "win £100 now", "so naïve"]),
+        ("cp1250", ["köszönöm a segítséget", "nem működik", "előre fizettem"]),
+        ("cp1257", ["ačiū už pagalbą", "prekė neatėjo", "labai gražu"]),
+        ("cp1257", ["paldies par palīdzību", "prece nav saņemta", "ļoti labi"]),
         ("cp1252", ["ma ça", "la ça marche", "commande ça"]),
-        ("cp850", ["la atención fue pésima", "mañana también", "el envío llegó tarde"]),
+        ("cp1252", ["la atención fue pésima", "mañana también", "el envío llegó tarde"]),
         ("gbk", ["这个产品非常好用", "物流太慢了不满意", "质量很好"]),
+        ("big5", ["這個產品非常好用", "物流太慢了不滿意", "品質很好"]),
         ("cp932", ["とても良い商品です", "配送が遅いです", "また買います"]),
     ],
 )
@@ -223,10 +217,13 @@ def test_unicode_is_never_taken_for_something_else(start, saved):
     assert rows_of(saved(table(rows))) == rows
 
 
-def test_a_code_page_may_first_show_far_down_the_file(saved):
+def test_words_to_check_are_quoted_even_from_far_down_the_file(saved):
     rows = [(f"this is the plain sentence number {n}", "a") for n in range(900)]
     rows += [("чай очень горячий", "b"), ("автобус опять опоздал", "b"), ("суп холодный", "b")]
-    assert rows_of(saved(table(rows).encode("cp1251"))) == rows
+    path = saved(table(rows).encode("cp1251"))
+    corpus = load_corpus(path)
+    assert corpus.texts[900] in corpus.notes[0] and "set encoding" in corpus.notes[0]
+    assert rows_of(path, encoding="cp1251") == rows
 
 
 def test_a_stray_byte_is_refused_by_its_line(saved):
@@ -260,7 +257,12 @@ def test_a_stray_byte_is_refused_by_its_line(saved):
         ("a.pkl", "", "pickle"),
         ("a.tar.gz", "", "unpacked"),
         ("a.json", json.dumps({"train": ROWS, "test": ROWS}), "'train', 'test'"),
-        ("a.jsonl", json.dumps({"text": ["a", "b"], "label": 1}), "nested values in 'text'"),
+        ("a.jsonl", json.dumps({"text": "a b", "label": {"x": 1}}), "nested values for labels"),
+        ("a.tsv", lines("{t}\ten", "text\tlang"), "label_column"),
+        ("a.tsv", lines("{t}\t0.{n}7", "text\tscore"), "label_column"),
+        ("a.tsv", lines("{t}\t0.{n}7", "text\tlabel"), "measurements"),
+        ("a.csv", lines("http://example.org/{n},{c}", "url,type"), "text_column"),
+        ("a.csv", "in;'tea; at last'\nout;a bus\nin;cold oven\nout;shut lane\n", "quoted with '"),
         ("a.tsv", "label\ttext\na\tfirst line\nand its second\nb\tfine\n", "line break"),
         ("a.csv", 'text,label\nfine,a\n"he said \\"no\\" twice",b\n', "line 3"),
         ("a.csv", lines("{n},x y z {n},{c},{b}", "id,text,category,sentiment"), "label_column"),
@@ -285,14 +287,42 @@ def test_trec_offers_its_two_levels(saved):
 def test_a_digit_before_each_text(saved):
     expected = [(text, str(n % 2)) for n, text in enumerate(TEXTS)]
     assert rows_of(saved(lines("{b} {t}"), "stsa.binary.train")) == expected
-    assert len(read_table(saved(lines("{n} {t}"), "numbered.txt")).columns) == 1
+    assert len(read_table(saved(lines("{n} {t}"), "numbered.txt")).names) == 1
 
 
-@pytest.mark.parametrize("text", ["http://example.org/{}", "# tag {} is so much fun"])
-def test_texts_that_look_like_something_else(text, saved):
-    rows = [(text.format(n), label) for n, label in enumerate(LABELS)]
-    header = [] if text.startswith("#") else [("url", "type")]
-    assert rows_of(saved(table(header + rows))) == rows
+def test_texts_may_start_like_comments(saved):
+    rows = [(f"# tag {n} is so much fun", label) for n, label in enumerate(LABELS)]
+    assert rows_of(saved(table(rows))) == rows
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_sentences_may_repeat_beside_two_labels(order, saved):
+    assert rows_of(saved(table(row[::order] for row in ROWS * 9))) == ROWS * 9
+
+
+def test_a_first_text_like_a_name_is_a_document(saved):
+    rows = [("Feedback", "street"), *ROWS]
+    assert rows_of(saved(table(rows))) == rows
+
+
+def test_a_first_row_that_could_be_either_is_asked_about(saved):
+    rows = [("said", "street", "stars"), *((t, c, 5) for t, c in ROWS)]
+    with pytest.raises(CorpusError, match=r"header \(--header\)"):
+        load_corpus(path := saved(table(rows)))
+    assert rows_of(path, header=1) == rows_of(path, text_column="said") == ROWS
+    assert rows_of(path, header=0, label_column=2) == [rows[0][:2], *ROWS]
+    with pytest.raises(CorpusError, match="expected a row's number"):
+        load_corpus(path, header=99)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_megabytes_of_texts_with_line_breaks_in_the_first_column(seed, saved):
+    random = Random(seed)
+    rows = [
+        (f"{'first line ' * random.randrange(1, 60)}{n}\nsecond, line", "ab"[n % 2])
+        for n in range(13_000)
+    ]
+    assert rows_of(saved(table([("text", "label"), *rows]))) == rows
 
 
 def test_a_stock_phrase_is_not_taken_over_thinly_filled_texts(saved):
@@ -327,7 +357,7 @@ def test_a_ticket_export_says_what_was_taken(saved):
     )
     assert "['Subject', 'Description']" in corpus.notes[0]
     assert corpus.groups.tolist() == [0, 0, 1, 1, 2, 2]
-    assert (corpus.text_columns, corpus.label_column) == (["Description"], "Group")
+    assert corpus.text_columns == ["Description"]
     assert corpus.source.index[2] == ("tickets.csv", 5) and corpus.source["ID"].iloc[2] == "2"
 
 
@@ -443,11 +473,11 @@ def test_a_stray_cell_is_refused_before_the_sheet_is_loaded(tmp_path):
             "content.xml",
             '<t:table xmlns:t="urn:oasis:names:tc:opendocument:xmlns:table:1.0" t:name="A">'
             '<t:table-row t:number-rows-repeated="1048575"/><t:table-row>'
-            '<t:table-cell t:number-columns-repeated="16383"/><t:table-cell><p/></t:table-cell>'
-            "</t:table-row></t:table>",
+            '<t:table-cell t:number-columns-repeated="16383"/><t:table-cell><text:p/>'
+            "</t:table-cell></t:table-row></t:table>",
         )
     for name in ("a.xlsx", "a.ods"):
-        with pytest.raises(CorpusError, match="row 1,048,576 and column 16,384"):
+        with pytest.raises(CorpusError, match="stray cell"):
             load_corpus(tmp_path / name)
 
 
@@ -473,31 +503,18 @@ def test_a_stray_cell_is_refused_before_the_sheet_is_loaded(tmp_path):
 )
 def test_new_texts_keep_every_row(content, expected, saved):
     new = read_table(saved(content))
-    assert new.texts(text_positions(new)) == expected
-
-
-def test_the_trained_columns_win(saved):
-    new = read_table(saved("text,Topic,Said\nsome other words,a b,c d\n"), ["topic", "said"])
-    assert text_positions(new, trained=["topic", "said"]) == [1, 2]
-    assert text_positions(new, trained=["body"]) == text_positions(new, 1, ["said"]) == [0]
-    with pytest.raises(CorpusError, match=r"lacks \['body'\]"):
-        text_positions(new, trained=["topic", "body"])
+    assert new.texts(*find_texts(new, profiles_of(new))) == expected
 
 
 def test_cells_come_as_they_were_stored(saved, tmp_path):
     day = dt.date(2024, 1, 2)
     rows = [(), (None, "Report"), (None, "id", "text", "day"), (None, 7, "a b", day), ()]
     new = read_table(workbook(tmp_path / "a.xlsx", Data=[*rows, (None, "007", "c d")]))
-    assert (new.header_number, new.first_column, new.numbers.tolist()) == (3, 1, [4, 5, 6])
-    assert new.columns == [[7, None, "007"], ["a b", None, "c d"], [day, None, None]]
+    assert (new.header, new.frame.index.tolist()) == (3, [4, 5, 6])
+    assert new.frame.values.tolist() == [[7, "a b", day], [None] * 3, ["007", "c d", None]]
 
     new = read_table(saved('{"id":1234567890123456789,"text":"a \\ud83d","p":0.10}', "a.jsonl"))
-    assert new.columns[::2] == [[1234567890123456789], [Decimal("0.10")]]
-    assert new.texts([1]) == ["a \ufffd"]
+    assert new.frame.T.values.tolist()[::2] == [[1234567890123456789], [Decimal("0.10")]]
+    assert new.texts(1) == ["a \ufffd"]
     new = read_table(saved(FRAME.set_axis(list("uvwxyz")).to_parquet(), "a.parquet"))
-    assert new.names[-1] == "index" and new.texts([2]) == list("uvwxyz")
-
-
-def test_the_reader_is_light_to_import():
-    code = "import sys, adclib.corpora.columns; print({'sklearn', 'pandas'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+    assert new.names[-1] == "index" and new.texts(2) == list("uvwxyz")

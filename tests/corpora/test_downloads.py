@@ -6,13 +6,12 @@ import io
 import json
 import threading
 import zipfile
-from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
 from adclib import CorpusError, load_corpus
-from adclib.corpora import downloads, named
+from adclib.corpora import downloads, load
 
 
 def zipped(members):
@@ -51,12 +50,15 @@ def server(empty_cache, monkeypatch):
                 self.send_header("Retry-After", str(wait))
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
-            self.wfile.write(body[:50] if fault == "cut" else body)
+            self.wfile.write(body[:50] if fault in ("cut", "stall") else body)
+            if fault == "stall":
+                self.rfile.read()  # until the client gives up
 
     site = http.server.HTTPServer(("127.0.0.1", 0), Handler)
     site.requests, site.url = [], f"http://127.0.0.1:{site.server_port}"
     site.files, site.faults, site.agents, site.slept = dict(FILES), {}, set(), []
     monkeypatch.setattr(downloads, "time", SimpleNamespace(sleep=site.slept.append))
+    monkeypatch.setitem(downloads.REQUEST, "timeout", 2)
     monkeypatch.delenv("ADCLIB_DATA", raising=False)
     threading.Thread(target=site.serve_forever, args=[0.01], daemon=True).start()
     yield site
@@ -68,9 +70,7 @@ def server(empty_cache, monkeypatch):
 def point(server, monkeypatch):
     def at(name, path, content=None):
         checksum = content and hashlib.sha256(content).hexdigest()
-        source = replace(
-            downloads.SOURCES[name], url=server.url + path, checksum=checksum, advice=""
-        )
+        source = downloads.SOURCES[name] | {"url": server.url + path, "checksums": {"": checksum}}
         monkeypatch.setitem(downloads.SOURCES, name, source)
 
     return at
@@ -113,7 +113,12 @@ def test_zenodos_other_form_of_listing(zenodo):
 
 @pytest.mark.parametrize(
     ("path", "faults", "seconds"),
-    [(RECORD, [(429, 7)], 7), (ARCHIVE, [(429, 1), (503, None)], 1 + 8), (ARCHIVE, ["cut"], 2)],
+    [
+        (RECORD, [(429, 7)], 7),
+        (ARCHIVE, [(429, 1), (503, None)], 1 + 8),
+        (ARCHIVE, ["cut"], 2),
+        (ARCHIVE, ["stall"], 2),
+    ],
 )
 def test_a_passing_fault_is_waited_out(zenodo, path, faults, seconds):
     zenodo.faults[path] = list(faults)
@@ -124,42 +129,40 @@ def test_a_passing_fault_is_waited_out(zenodo, path, faults, seconds):
 @pytest.mark.parametrize(
     ("path", "fault", "cause", "tries"),
     [
-        (RECORD, (429, 1), "answered 429 Too Many Requests", 4),
-        (RECORD, (429, 3600), "answered 429", 1),
-        (RECORD, (404, None), "answered 404", 1),
+        (RECORD, (429, 1), "429 .*Too Many Requests", 4),
+        (RECORD, (429, 3600), "429", 1),
+        (RECORD, (404, None), "404", 1),
         (ARCHIVE, "cut", "cut short", 4),
     ],
 )
 def test_a_lasting_fault_is_named_and_keeps_nothing(zenodo, empty_cache, path, fault, cause, tries):
     zenodo.faults[path] = [fault] * 9
-    with pytest.raises(CorpusError, match=f"{cause}.*Save the archive at https://doi.org/"):
+    with pytest.raises(CorpusError, match=f"{cause}.*Save the file at https://doi.org/"):
         downloads.locate("yelp")
     assert zenodo.requests.count(path) == tries
     assert not [path for path in empty_cache.rglob("*") if path.is_file()]
 
 
 @pytest.mark.parametrize(
-    ("reply", "cause"),
+    "reply",
     [
-        (b'{"files": []}', "lists no files"),
-        (
-            b'{"files": [{"key": "a.zip", "checksum": ""}, {"key": "b.zip", "checksum": ""}]}',
-            "a.zip, b.zip",
-        ),
-        (b'{"message": "down"}', "not a list of files"),
-        (b"<html>", "not a list of files"),
+        b'{"files": []}',
+        b'{"files": [{"key": "a.zip", "checksum": ""}, {"key": "b.zip", "checksum": ""}]}',
+        b'{"message": "down"}',
+        b"<html>",
     ],
 )
-def test_a_listing_without_one_archive(zenodo, reply, cause):
+def test_a_listing_without_one_archive_is_quoted(zenodo, reply):
     zenodo.files[RECORD] = reply
-    with pytest.raises(CorpusError, match=cause):
+    with pytest.raises(CorpusError, match="no single archive") as error:
         downloads.locate("yelp")
+    assert reply.decode() in str(error.value)
 
 
 def test_a_corpus_in_two_files_resumes_at_the_second(server, monkeypatch):
     parts = {"train.csv": b"text,category\na,b\n", "test.csv": b"text,category\nc,d\n"}
-    hashes = tuple((name, hashlib.sha256(data).hexdigest()) for name, data in parts.items())
-    source = replace(downloads.SOURCES["banking77"], url=server.url, parts=hashes)
+    hashes = {name: hashlib.sha256(data).hexdigest() for name, data in parts.items()}
+    source = downloads.SOURCES["banking77"] | {"url": server.url, "checksums": hashes}
     monkeypatch.setitem(downloads.SOURCES, "banking77", source)
     server.files |= {f"/{name}": data for name, data in parts.items()}
     server.faults["/test.csv"] = [(404, None)]
@@ -181,7 +184,7 @@ def test_dmoz_is_checked_by_its_documents(point, empty_cache, monkeypatch):
     with pytest.raises(CorpusError, match="failed its checksum"):
         load_corpus("dmoz_cp")
     served = load_corpus(empty_cache / "corpora" / "Dmoz-Computers.csv")
-    monkeypatch.setattr(named, "DMOZ_CHECKSUM", served.checksum)
+    monkeypatch.setattr(load, "DMOZ_CHECKSUM", served.checksum)
     assert load_corpus("dmoz_cp").texts.tolist() == ["A lab", "A school"]
 
 
@@ -190,6 +193,6 @@ def test_offline_the_error_says_which_file_goes_where(server, point, tmp_path, m
     point("yelp", "/gone")
     with pytest.raises(CorpusError) as error:
         load_corpus("yelp")
-    assert f"Save {server.url}/gone as {tmp_path / 'yelp.zip'}" in str(error.value)
+    assert f"Save the file at {server.url}/gone as {tmp_path / 'yelp.zip'}" in str(error.value)
     (tmp_path / "yelp.zip").write_bytes(FILES["/yelp.zip"])
     assert len(load_corpus("yelp")) == 2 and server.requests == ["/gone"]

@@ -1,13 +1,14 @@
 """Corpora that are published as folders, most of them with a split of their own."""
 
 import shutil
+import zipfile
 
 import pandas as pd
 import pytest
 
 from adclib import CorpusError, load_corpus
 
-pytestmark = pytest.mark.filterwarnings("ignore::adclib.corpora.named.CorpusNote")
+pytestmark = pytest.mark.filterwarnings("ignore::adclib.errors.CorpusNote")
 
 TRAIN = [("the tea is hot", "in"), ("the tram is full", "out"), ("the oven is cold", "in")]
 TEST = [("the soup is warm", "in"), ("the lane is shut", "out")]
@@ -125,9 +126,8 @@ def test_a_competitions_test_table_is_left_out(folder):
     contents = {"train.csv": csv(TRAIN), "test.csv": "id,text\n1,a b\n", "submission.csv": "id"}
     corpus = load_corpus(folder(contents))
     assert len(corpus) == 3 and corpus.test is None
-    assert "from train.csv;" in corpus.taken
     assert corpus.notes == [
-        "Left out test.csv, which has no labels.",
+        "Left out test.csv, which lacks the columns ['label'].",
         "Left out ['submission.csv']: not train or test.",
     ]
 
@@ -174,7 +174,7 @@ def test_a_split_column_is_never_the_labels_and_never_guessed(tmp_path):
     table = frame(TRAIN + TEST).assign(part=["train"] * 3 + ["test"] * 2, fold=[1, 2, 3, 1, 2])
     table.rename(columns={"label": "place"}).drop(columns="fold").to_csv(path, index=False)
     corpus = load_corpus(path)
-    assert corpus.test is None and corpus.label_column == "place"
+    assert corpus.test is None and "labels from 'place'" in corpus.taken
     assert "set split_column" in corpus.notes[-1]
     table.to_csv(path)
     with pytest.raises(CorpusError, match="expected train, test or validation"):
@@ -199,7 +199,9 @@ def test_a_table_that_is_no_part_is_named(folder):
 @pytest.mark.parametrize(
     ("contents", "cause"),
     [
-        ({"data/train.csv": csv(TRAIN), "src/fit.py": "x = 1"}, "tables like data.train.csv"),
+        ({"data/train.csv": csv(TRAIN), "src/fit.py": "x = 1"}, "is no corpus"),
+        ({"data.csv": csv(TRAIN), "img/a.txt": "x", "src/b.py": "y"}, "is no corpus"),
+        ({"jo.jsonl": "", "al.jsonl": ""}, "join their rows"),
         (folders("part{n}/{c}.txt", TRAIN), "portions"),
         ({f"{c}/all.txt": "a text a line\n" * 30 for c in "ab"}, "one long file per class"),
     ],
@@ -207,3 +209,12 @@ def test_a_table_that_is_no_part_is_named(folder):
 def test_folders_that_are_no_classes(contents, cause, folder):
     with pytest.raises(CorpusError, match=cause):
         load_corpus(folder(contents))
+
+
+def test_a_zip_from_macos_keeps_its_accents(tmp_path):
+    """macOS writes decomposed UTF-8, and leaves out the flag that says so."""
+    with zipfile.ZipFile(path := tmp_path / "c.zip", "w") as archive:
+        for name in ("duXXvidas/1.txt", "outros/1.txt"):
+            archive.writestr(name, "a text")
+    path.write_bytes(path.read_bytes().replace(b"XX", "\u0301".encode()))
+    assert load_corpus(path).labels.tolist() == ["dúvidas", "outros"]

@@ -15,10 +15,10 @@ from hypothesis import strategies as st
 from sklearn.datasets import dump_svmlight_file
 
 from adclib import CorpusError, load_corpus
-from adclib.corpora import files
+from adclib.tables import files
 from tests.conftest import rows_of
 
-pytestmark = pytest.mark.filterwarnings("ignore::adclib.corpora.named.CorpusNote")
+pytestmark = pytest.mark.filterwarnings("ignore::adclib.errors.CorpusNote")
 
 ROWS = [
     ("Ótimo café, mas caro; voltarei", "bom"),
@@ -84,7 +84,8 @@ def test_any_texts_survive_a_spreadsheets_csv(texts, delimiter, encoding, tmp_pa
     rows = [(text, f"c{number % 2}") for number, text in enumerate([*texts, "b"])]
     path = tmp_path_factory.mktemp("csv") / "corpus.csv"
     path.write_bytes(delimited([HEADER, *rows], encoding, delimiter=delimiter))
-    assert rows_of(path) == rows
+    # A lone letter does not tell one code page from another.
+    assert rows_of(path, encoding=encoding if encoding == "cp1252" else None) == rows
 
 
 def test_a_last_text_that_reads_total_is_a_document(saved):
@@ -119,7 +120,8 @@ def test_labels_are_merged_and_unlabelled_rows_counted(saved):
         [str(note.message) for note in notes]
         == corpus.notes
         == [
-            "Merged the labels ['spam ', 'Spam'] as 'spam'; ['1', '1.0'] as '1'.",
+            "Merged the labels ['Spam', 'spam '] as 'spam'.",
+            "Merged the labels ['1', '1.0'] as '1'.",
             "Left out 2 row(s) without a label.",
         ]
     )
@@ -130,7 +132,7 @@ def test_an_ambiguous_choice_lists_the_columns_and_the_option(saved):
     with pytest.raises(CorpusError, match=r"label_column.*\['text', 'class', 'category'\]"):
         load_corpus(path)
     assert rows_of(path, label_column="Class") == rows_of(path, label_column=2) == ROWS
-    with pytest.raises(CorpusError, match="no single free column 'clas'"):
+    with pytest.raises(CorpusError, match="no column 'clas'"):
         load_corpus(path, label_column="clas")
 
 
@@ -183,7 +185,7 @@ def test_svmlight_folds(tmp_path):
         ("c.csv.gz", gzip.compress(CLEAN)[:-20], "could not be read"),
         ("c.xlsx", CLEAN, "workbook"),
         ("c.parquet", CLEAN, "Parquet"),
-        ("c.jsonl", b'{"text": "a", "label": 1}\n[', "Line 2"),
+        ("c.jsonl", b'{"text": "a", "label": 1}\n[', "line 2"),
         ("c.jsonl", b'{"text": "a", "label": [1, 2]}', "one label a row"),
     ],
 )
@@ -195,14 +197,14 @@ def test_bad_files_name_their_cause(name, content, cause, saved):
 @pytest.mark.parametrize(
     ("limit", "value", "cause"),
     [
-        ("MAX_BYTES", 50, "GB"),
-        ("MAX_DOCUMENTS", 3, "3 documents"),
-        ("MAX_CHARACTERS", 20, "20 char"),
+        ("bytes", 50, "50 bytes"),
+        ("documents", 3, "3 documents"),
+        ("characters", 20, "20 char"),
     ],
 )
 @pytest.mark.parametrize("name", ["c.csv.gz", "c.jsonl", "c.parquet"])
 def test_limits(limit, value, cause, name, saved, monkeypatch):
-    monkeypatch.setattr(files, limit, value)
+    monkeypatch.setitem(files.LIMITS, limit, value)
     with pytest.raises(CorpusError, match=f"limit of .*{cause}"):
         load_corpus(saved(FORMS[name], name))
 
@@ -218,5 +220,5 @@ def test_the_movie_reviews():
     assert load_corpus("imdb_1000").class_sizes.to_dict() == {"negative": 500, "positive": 500}
     whole = load_corpus("rotten_tomatoes")
     assert len(whole) == 8530 and whole.sample(99).checksum != whole.sample(99, seed=1).checksum
-    with pytest.raises(CorpusError, match="did you mean 'yelp'"):
+    with pytest.raises(CorpusError, match=r"no file or folder in .*yelp"):
         load_corpus("yellp")

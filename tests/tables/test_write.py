@@ -15,15 +15,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from adclib import CorpusError
-from adclib.corpora.tables import read_table
-from adclib.corpora.writing import WRITERS, guarded, write_back, write_table
+from adclib.tables.read import read_table
+from adclib.tables.write import WRITERS, guarded, write_back, write_table
 
 ADDED = {"predicted_label": ["=a<&>", None], "confidence": [0.5, None]}
 
 
 def back(source, suffix, added=ADDED):
     out = source.with_name(f"out{suffix}")
-    write_back(out, read_table(source, ["text"]), added)
+    table = read_table(source, ["text"])
+    write_back(out, table, pd.DataFrame(added, table.frame.index, dtype=object))
     return out
 
 
@@ -68,9 +69,9 @@ def test_the_cells_of_a_csv_file_stay_text(suffix, tmp_path):
 
 @pytest.mark.parametrize("cell", ["=1+1", "+SUM(A1)", "-2+3+cmd|' /C x'!A0", "@x", " =1", "\t=1"])
 def test_formulas_do_not_run(cell, tmp_path):
-    write_table(tmp_path / "out.csv", [cell], [[cell]])
+    write_table(tmp_path / "out.csv", pd.DataFrame({cell: [cell]}))
     assert records(tmp_path / "out.csv") == [{f"'{cell}": f"'{cell}"}]
-    write_table(tmp_path / "out.xlsx", ["text"], [[cell]])
+    write_table(tmp_path / "out.xlsx", pd.DataFrame({"text": [cell]}))
     written = openpyxl.load_workbook(tmp_path / "out.xlsx").active["A2"]
     assert (written.value, written.data_type) == (cell, "s")
 
@@ -78,7 +79,7 @@ def test_formulas_do_not_run(cell, tmp_path):
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(st.lists(st.text(st.sampled_from("a1 ,;\t\"'\r\n=-é漢"), max_size=6), min_size=1))
 def test_any_text_reads_back_from_csv(tmp_path_factory, cells):
-    write_table(out := tmp_path_factory.getbasetemp() / "any.csv", ["text"], [cells])
+    write_table(out := tmp_path_factory.getbasetemp() / "any.csv", pd.DataFrame({"text": cells}))
     assert [row["text"] for row in records(out)] == [guarded(cell) for cell in cells]
     assert all(guarded(cell) in (cell, f"'{cell}") for cell in cells)
 
@@ -149,5 +150,5 @@ def test_a_workbook_as_csv_shows_whole_numbers_and_dates(workbook):
 )
 def test_a_format_that_would_lose_something_is_refused(name, names, cell, tmp_path):
     with pytest.raises(CorpusError, match=r"\.csv"):
-        write_table(tmp_path / name, names, [[cell]] * len(names))
+        write_table(tmp_path / name, pd.DataFrame(cell, [0], names))
     assert not list(tmp_path.iterdir())
