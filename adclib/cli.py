@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 if TYPE_CHECKING:
-    from adclib.labelling.prediction import Request
     from adclib.methods.smart_plus.classifier import SmartPlusClassifier
 
 FORMATS = ".csv, .tsv, .xlsx, .jsonl, .json or .parquet"
@@ -66,6 +65,8 @@ def parser() -> argparse.ArgumentParser:
 
     predict = command(_predict, "label a table's texts with a saved model")
     predict.add_argument("model_file", metavar="MODEL", type=_path, help="as `train` wrote it")
+    folder = "where the model's encoder is, for use offline; repeat for its second"
+    predict.add_argument("--model", metavar="FOLDER", action="append", help=folder)
     _add_labelling(predict, "")
 
     classify = command(_classify, "train and predict in one step, keeping no model")
@@ -96,6 +97,9 @@ def _add_labelling(command: argparse.ArgumentParser, prefix: str) -> None:
     command.add_argument("--out", metavar="FILE", type=_path, required=True, help=FORMATS)
     review = "add needs_review, so that the other rows reach this accuracy: 0.95 or 95%%"
     command.add_argument("--target-accuracy", metavar="SHARE", type=_share, help=review)
+    recall = "mark rows until this share of the class is labelled so or reviewed; can be repeated"
+    each: dict[str, Any] = {"metavar": "CLASS=SHARE", "action": "append", "default": []}
+    command.add_argument("--target-recall", **each, type=_recall, help=recall)
     command.add_argument("--explain", action="store_true", help="add the words that weighed most")
     group = command.add_argument_group("reading UNLABELLED")
     for name in TABLE_OPTIONS:
@@ -117,6 +121,15 @@ def _share(text: str) -> float:
     return share
 
 
+def _recall(text: str) -> tuple[str, float]:
+    name, _, share = text.rpartition("=")
+    if not name:
+        raise argparse.ArgumentTypeError(
+            f"expected a class and a share like fraud=0.98, got {text!r}"
+        )
+    return name, _share(share)
+
+
 def main(argv: list[str] | None = None) -> int:
     """Exit with 0 on success, 1 if a chapter failed, and 2 if the input was refused."""
     top = parser()
@@ -125,7 +138,7 @@ def main(argv: list[str] | None = None) -> int:
         top.error(f"unrecognized arguments: {' '.join(extra)}")
     args.extra = extra
     if isinstance(sys.stdout, io.TextIOWrapper):  # a log file may not hold every column's name
-        sys.stdout.reconfigure(errors="backslashreplace")
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: print(message, file=sys.stderr)
@@ -153,9 +166,9 @@ def _cause(error: Exception) -> str | None:
     return str(error) if isinstance(error, ValueError | OSError | ImportError) else None
 
 
-def _given(args: argparse.Namespace, names: Any, prefix: str = "") -> dict[str, Any]:
+def _given(args: argparse.Namespace, names: Any) -> dict[str, Any]:
     """The flags that were set. A repeatable one is a list only if it was repeated."""
-    given = {name: value for name in names if (value := getattr(args, prefix + name))}
+    given = {name: value for name in names if (value := getattr(args, name))}
     return {name: v[0] if isinstance(v, list) and len(v) == 1 else v for name, v in given.items()}
 
 
@@ -176,19 +189,19 @@ def _lab(args: argparse.Namespace) -> int:
 def _train(args: argparse.Namespace) -> None:
     from adclib.labelling.training import train
 
-    train(args.labelled, args.out, _classifier(args), _given(args, READING), args.suspects)
+    train(args, _classifier(args), _given(args, READING))
 
 
 def _predict(args: argparse.Namespace) -> None:
     from adclib.labelling.prediction import predict
 
-    predict(args.model_file, _request(args))
+    predict(args)
 
 
 def _classify(args: argparse.Namespace) -> None:
-    from adclib.labelling.classify import classify
+    from adclib.labelling.training import classify
 
-    classify(args.labelled, _request(args), _classifier(args), _given(args, READING), args.suspects)
+    classify(args, _classifier(args), _given(args, READING))
 
 
 def _classifier(args: argparse.Namespace) -> "SmartPlusClassifier":
@@ -200,10 +213,3 @@ def _classifier(args: argparse.Namespace) -> "SmartPlusClassifier":
         backend=args.backend or "auto",
         n_jobs=-1,
     )
-
-
-def _request(args: argparse.Namespace) -> "Request":
-    from adclib.labelling.prediction import Request
-
-    wishes = {"target_accuracy": args.target_accuracy, "explain": args.explain}
-    return Request(args.unlabelled, args.out, **_given(args, TABLE_OPTIONS, "new_"), **wishes)

@@ -9,6 +9,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 import platformdirs
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
@@ -18,6 +19,7 @@ from tqdm import tqdm
 
 Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Any  # a dense array or a SciPy sparse matrix
+Texts: TypeAlias = Iterable[str]
 
 thread_pools = cache(ThreadpoolController)  # finding them takes milliseconds
 
@@ -58,6 +60,13 @@ def check_texts(texts: Iterable[str]) -> list[str]:
         if not isinstance(text, str):
             raise ValueError(f"Document {position} is {text!r}; expected a string.")
     return documents
+
+
+def text_array(X: Texts) -> Array:
+    """At least one document, in an array."""
+    if not (texts := check_texts(X)):
+        raise ValueError("Expected at least one document, got none.")
+    return np.array(texts, object)
 
 
 def cache_folder(kind: str) -> Path:

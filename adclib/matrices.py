@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import validate_data
 
-from adclib.common import Matrix
+from adclib.common import Array, Matrix
 
 FORMAT: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 
@@ -39,3 +39,13 @@ def like(X: Matrix, reference: Matrix) -> Matrix:
 
 def has_negatives(X: Matrix) -> bool:
     return bool(((X.data if sparse.issparse(X) else X) < 0).any())
+
+
+def halved(array: Array) -> Array:
+    """Rounded to what 16 bits hold, which halves a model file."""
+    return array.astype("f2").astype("f4")
+
+
+def unit(X: Array) -> Array:
+    """Dense vectors at length one, along the last axis."""
+    return X / np.maximum(np.linalg.norm(X, axis=-1, keepdims=True), 1e-6)

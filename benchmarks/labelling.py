@@ -1,6 +1,7 @@
 """`adclib train` and `predict`: their time beside fastText, and whether their promises hold.
 
 python -m benchmarks.labelling times [--model none] [--rows 100 10000 1000000]
+python -m benchmarks.labelling latency
 python -m benchmarks.labelling overhead [--model none]
 python -m benchmarks.labelling promises [CORPUS ...] [--model none]
 python -m benchmarks.labelling suspects [--model none]
@@ -23,6 +24,7 @@ import psutil
 
 import adclib
 from adclib.labelling.quality import cut
+from adclib.methods.smart_plus.encoders import E5
 from benchmarks.measure import recombined, show, timed
 
 # What a user would write around fastText to get from one CSV file to another. Its defaults are
@@ -95,6 +97,21 @@ def times(model: str | None, sizes: list[int], folder: Path) -> None:
     show(rows)
 
 
+def latency(folder: Path) -> None:
+    """Milliseconds for one text through a loaded default model, and through its encoder alone."""
+    from sentence_transformers import SentenceTransformer
+
+    known, new = halves("banking77")
+    adclib.SmartPlusClassifier(n_jobs=-1).fit(known.texts, known.labels).save(folder / "m.adc")
+    plus, e5, texts = adclib.load_model(folder / "m.adc"), SentenceTransformer(E5), new.texts[::10]
+    jobs = {
+        "SentenceTransformer.encode": lambda: [e5.encode(f"query: {text}") for text in texts],
+        "SMART+": lambda: [plus.set_params(shortcut=True).predict_proba([t]) for t in texts],
+        "no shortcut": lambda: [plus.set_params(shortcut=False).predict_proba([t]) for t in texts],
+    }
+    show([{name: 1000 * timed(job, 3)[0] / len(texts) for name, job in jobs.items()}])
+
+
 def overhead(model: str | None, folder: Path) -> None:
     """All that `train` does, from reading to the page and the suspects, against its fit alone."""
     from adclib.labelling.training import train
@@ -108,7 +125,8 @@ def overhead(model: str | None, folder: Path) -> None:
     known = halves("banking77")[0]
     pd.DataFrame({"text": known.texts, "label": known.labels}).to_csv(folder / "t.csv", index=False)
     plus, listed = Timed(model, n_jobs=-1), folder / "suspects.csv"
-    seconds, _ = timed(lambda: train(str(folder / "t.csv"), folder / "t.adc", plus, {}, listed))
+    args = argparse.Namespace(labelled=folder / "t.csv", out=folder / "t.adc", suspects=listed)
+    seconds, _ = timed(lambda: train(args, plus, {}))
     show([{"train": seconds, "its fit": fits[0], "ratio": seconds / fits[0]}])
 
 
@@ -173,7 +191,7 @@ def suspects(model: str | None, seeds: int = 3) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["times", "overhead", "promises", "suspects"])
+    parser.add_argument("part", choices=["times", "latency", "overhead", "promises", "suspects"])
     parser.add_argument(
         "corpora", nargs="*", default=["banking77", "rotten_tomatoes", "dmoz_computers"]
     )
@@ -185,6 +203,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         {
             "times": lambda: times(args.model, args.rows, Path(scratch)),
+            "latency": lambda: latency(Path(scratch)),
             "overhead": lambda: overhead(args.model, Path(scratch)),
             "promises": lambda: promises(args.model, args.corpora),
             "suspects": lambda: suspects(args.model),

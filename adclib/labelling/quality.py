@@ -6,7 +6,7 @@ documents: `SmartPlusClassifier.oof_proba_`, or `predict_proba` of a test set.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -47,15 +47,10 @@ def accuracy_interval(
     >>> [round(x, 3) for x in accuracy_interval([[0.9, 0.1]] * 10, [*"aaaaaaaabb"], ["a", "b"])]
     [0.8, 0.444, 0.975]
     """
-    _, given, picked = _answers(probabilities, labels, classes)
-    return interval_of(given == picked, groups)
-
-
-def interval_of(hits: Array, groups: ArrayLike | None = None) -> Interval:
-    """`accuracy_interval`, from whether each document got its label."""
+    hits = np.equal(*_answers(probabilities, labels, classes)[1:])
     right, wrong = _worth(hits, groups) * np.array([hits.sum(), (~hits).sum()])
-    low, high = _at_least(right, wrong, 0.025), 1 - _at_least(wrong, right, 0.025)
-    return Interval(float(hits.mean()), float(low), float(high))
+    low, high = at_least(right, wrong, 0.025), 1 - at_least(wrong, right, 0.025)
+    return Interval(*map(float, (hits.mean(), low, high)))
 
 
 def class_scores(probabilities: ArrayLike, labels: ArrayLike, classes: ArrayLike) -> pd.DataFrame:
@@ -83,19 +78,15 @@ def coverage_curve(
     their `accuracy`, and `at_least`, its one-sided 95% bound.
     """
     shares, given, picked = _answers(probabilities, labels, classes)
-    return curve_of(shares.max(axis=1), given == picked, groups)
-
-
-def curve_of(top: Array, hits: Array, groups: ArrayLike | None = None) -> pd.DataFrame:
-    """`coverage_curve`, from each document's largest probability and whether it got its label."""
-    steps = pd.Series(hits).groupby(cut(top)).agg(["sum", "size"])[::-1].cumsum()
-    right, count, worth = steps["sum"].to_numpy(), steps["size"].to_numpy(), _worth(hits, groups)
+    hits = given == picked
+    steps = pd.Series(hits).groupby(cut(shares.max(axis=1))).agg(["sum", "size"])[::-1].cumsum()
+    (right, count), worth = steps.to_numpy().T, _worth(hits, groups)
     return pd.DataFrame(
         {
             "threshold": steps.index,
             "share": count / len(hits),
             "accuracy": right / count,
-            "at_least": _at_least(worth * right, worth * (count - right), 0.05),
+            "at_least": at_least(worth * right, worth * (count - right), 0.05),
         }
     )
 
@@ -175,7 +166,7 @@ def _answers(
     return shares, given, shares.argmax(axis=1)
 
 
-def _at_least(right: Array, wrong: Array, risk: float) -> Array:
+def at_least(right: Any, wrong: Any, risk: float) -> Array:
     """Clopper and Pearson's lower bound on the share that is right."""
     return np.where(right > 0, special.betaincinv(right, wrong + 1, risk), 0)
 

@@ -1,17 +1,19 @@
-"""`adclib train`: learn from a labelled corpus, and say how well and which labels to check."""
+"""`adclib train` and `classify`: learn from a labelled corpus, and say how well."""
 
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from adclib.atomic import check_outputs, replacing
 from adclib.corpora.corpus import Corpus
 from adclib.corpora.load import load_corpus
 from adclib.errors import CorpusError
-from adclib.labelling import page, quality, unlike
+from adclib.labelling import page
+from adclib.labelling.prediction import label, read_unlabelled
+from adclib.labelling.quality import accuracy_interval, cut, rank_suspects
 from adclib.methods.smart_plus.classifier import SmartPlusClassifier
+from adclib.methods.smart_plus.terms import is_blank
 from adclib.metrics import macro_f1
 from adclib.runs.folds import check_labels
 from adclib.tables.write import WRITERS, check_writable, write_table
@@ -19,61 +21,61 @@ from adclib.tables.write import WRITERS, check_writable, write_table
 FEW_LABELS = 50  # a class
 
 
-def train(
-    labelled: str,
-    out: Path,
-    model: SmartPlusClassifier,
-    reading: dict[str, Any],
-    suspects: Path | None = None,
-) -> None:
-    """Write the fitted model to `out`, and the page on its quality beside it."""
+def train(args: Any, model: SmartPlusClassifier, reading: dict[str, Any]) -> None:
+    """Write the fitted model, and the page on its quality beside it. `args` are the command's."""
+    out = args.out
     if out.suffix.lower() in (*WRITERS, ".html"):
         raise CorpusError(f"--out names the model's file, not a table: try {out.stem}.adc.")
-    report = out.parent / f"{out.stem}.quality.html"
-    check_outputs([out, report, suspects], [labelled])
-    corpus = read_labelled(labelled, reading, suspects)
-    remarks = learn(model, corpus)
-    html = page.render(out.name, model, training_part(corpus), remarks)
+    report = out.with_name(f"{out.name.removesuffix('.adc')}.quality.html")
+    check_outputs([out, report, args.suspects], [args.labelled])
+    corpus, test = read_labelled(args, reading)
+    html = page.render(out.name, model, corpus, learn(model, corpus, test))
     with replacing(report) as draft:  # so that the page and the model are replaced together
         draft.write_text(html, encoding="utf-8", errors="replace")
         model.save(out)
     print(f"Wrote the model to {out}, and a page on its quality to {report}")
-    if suspects:
-        write_suspects(suspects, model, corpus)
+    write_suspects(args.suspects, model, corpus)
 
 
-def read_labelled(labelled: str, reading: dict[str, Any], suspects: Path | None) -> Corpus:
-    """Load a corpus, say what was taken, and refuse what would fail after the training."""
-    corpus = load_corpus(labelled, **reading)
-    print(corpus.taken, flush=True)
-    if corpus.ready_folds:
-        raise CorpusError(f"{labelled} holds ready-made features; training needs raw texts.")
-    check_labels(training_part(corpus))
-    if suspects:
-        check_writable(suspects, _as_it_came(corpus))
-    return corpus
+def classify(args: Any, model: SmartPlusClassifier, reading: dict[str, Any]) -> None:
+    """`train` and `predict` in one step, with both inputs checked first."""
+    check_outputs([args.out, args.suspects], [args.labelled, args.unlabelled])
+    corpus, test = read_labelled(args, reading)
+    args.new_sheet = args.new_sheet or args.sheet
+    new = read_unlabelled(args, corpus.text_columns, flags="--new-")
+    learn(model, corpus, test)
+    label(model, *new, args)
+    write_suspects(args.suspects, model, corpus)
 
 
-def training_part(corpus: Corpus) -> Corpus:
-    """A corpus's own test part is never learnt, so that it can still serve as a test."""
-    return corpus if corpus.test is None else corpus.subset(np.flatnonzero(~corpus.test))
+def read_labelled(args: Any, reading: dict[str, Any]) -> tuple[Corpus, Corpus]:
+    """The rows to learn, and the corpus's own test part. Refuses what would fail after training."""
+    whole = load_corpus(args.labelled, **reading)
+    print(whole.taken)
+    if whole.ready_folds:
+        raise CorpusError(f"{args.labelled} holds ready-made features; training needs raw texts.")
+    if (blank := is_blank(whole.texts)).any():
+        print(f"Left out {blank.sum():,} row(s) with no text, as such rows get no label.")
+    tested = False if whole.test is None else whole.test
+    corpus = whole.subset(~(blank | tested))
+    check_labels(corpus)
+    if args.suspects:
+        check_writable(args.suspects, _as_it_came(corpus))
+    return corpus, whole.subset(~blank & tested)
 
 
-def learn(model: SmartPlusClassifier, whole: Corpus) -> list[str]:
+def learn(model: SmartPlusClassifier, corpus: Corpus, test: Corpus) -> list[str]:
     """Fit the model and print its quality. Returns the remarks that were printed under it."""
-    corpus = training_part(whole)
     model.fit(corpus.texts, corpus.labels, groups=corpus.groups)
-    filled = np.array([bool(text.strip()) for text in corpus.texts])
-    usual = unlike.profile(corpus.texts[filled].tolist(), model.oof_confidence_[filled])
-    model.metadata_ = {"text_columns": corpus.text_columns, "usual_texts": usual}
-
-    accuracy, low, high = quality.interval_of(model.oof_right_, model.groups_)
+    model.metadata_ = {"text_columns": corpus.text_columns}
+    rows = model.validation_
+    accuracy, low, high = accuracy_interval(rows.shares, corpus.labels, model.classes_, rows.groups)
     baseline = corpus.class_sizes.max() / len(corpus)
-    f1 = macro_f1(model.classes_.searchsorted(corpus.labels), model.oof_proba_.argmax(axis=1))
     print(
         f"Cross-validated on {len(corpus):,} documents: accuracy {accuracy:.1%} (95% interval "
-        f"{low:.1%} to {high:.1%}), macro-F1 {f1:.1%}. Always answering the largest class would "
-        f"be right {baseline:.1%} of the time."
+        f"{low:.1%} to {high:.1%}), macro-F1 "
+        f"{macro_f1(rows.codes, rows.shares.argmax(axis=1)):.1%}. "
+        f"Always answering the largest class would be right {baseline:.1%} of the time."
     )
     remarks = []
     if low <= baseline:
@@ -83,16 +85,16 @@ def learn(model: SmartPlusClassifier, whole: Corpus) -> list[str]:
             "With so few documents a class, this figure is often several points too low: each was "
             "judged by a model that lacked a fifth of them."
         )
-    if whole.test is not None:
-        hits = model.predict(whole.texts[whole.test]) == whole.labels[whole.test]
+    if len(test):
         remarks.append(
-            f"The corpus's own test part was left out of the training. On its {len(hits):,} "
-            f"documents, accuracy is {hits.mean():.1%}."
+            f"The corpus's own test part was left out of the training. On its {len(test):,} "
+            f"documents, accuracy is {model.score(test.texts, test.labels):.1%}."
         )
-    if (distinct := len(np.unique(model.groups_))) < len(corpus):
+    new = model.oof_right_[~pd.Index(corpus.texts, object).duplicated()].mean()
+    if abs(new - accuracy) > 0.002:
         remarks.append(
-            f"Copies, near copies and rows of one group were judged together: the "
-            f"{len(corpus):,} documents form {distinct:,} such sets."
+            "That allows for new rows that are copies of training rows. On texts that are wholly "
+            f"new, accuracy is {new:.1%}."
         )
     if model.n_truncated_:
         remarks.append(
@@ -103,25 +105,26 @@ def learn(model: SmartPlusClassifier, whole: Corpus) -> list[str]:
     return remarks
 
 
-def write_suspects(path: Path, model: SmartPlusClassifier, whole: Corpus) -> None:
+def write_suspects(path: Path | None, model: SmartPlusClassifier, corpus: Corpus) -> None:
     """List the training rows whose labels the model disputes, the least probable label first."""
-    corpus = training_part(whole)
-    ranked = quality.rank_suspects(model.oof_proba_, corpus.labels, model.classes_)
-    added = {
-        "suggested_label": ranked["suggested"].tolist(),
-        "suggested_confidence": ranked["confidence"].tolist(),
-        "given_label_confidence": quality.cut(ranked["label_probability"]).tolist(),
-    }
-    rows = _as_it_came(corpus).iloc[ranked.index]
-    write_table(path, rows.assign(**{_apart(name, rows): cells for name, cells in added.items()}))
+    if path is None:
+        return
+    ranked = rank_suspects(model.oof_proba_, corpus.labels, model.classes_)
+    rows = _as_it_came(corpus).iloc[ranked.index].copy()
+    rows[_apart("suggested_label", rows)] = ranked["suggested"]
+    rows[_apart("suggested_confidence", rows)] = ranked["confidence"]
+    rows[_apart("given_label_confidence", rows)] = cut(ranked["label_probability"])
+    write_table(path, rows)
     print(f"Wrote {len(ranked):,} rows whose labels may be wrong to {path}, the worst first")
 
 
 def _as_it_came(corpus: Corpus) -> pd.DataFrame:
     """The documents' rows, led by where to find each."""
-    if (source := corpus.source) is None:
-        rows = np.arange(len(corpus)) + 1
-        return pd.DataFrame({"row": rows, "text": corpus.texts, "label": corpus.labels})
+    source = corpus.source
+    if source is None:
+        return pd.DataFrame(
+            {"row": range(1, len(corpus) + 1), "text": corpus.texts, "label": corpus.labels}
+        )
     places = source.index.to_frame(index=False)
     if places["file"].nunique() == 1:
         del places["file"]

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from sklearn.base import TransformerMixin
+from sklearn.base import TransformerMixin, clone
 from sklearn.utils import Tags
 
-from adclib.common import Array, TextEstimator, check_count, check_option, check_texts, progress
+from adclib.common import Array, TextEstimator, check_count, check_option, progress, text_array
 from adclib.representations import models
 from adclib.representations.vector_store import VectorStore
 
@@ -48,6 +48,8 @@ class SentenceEmbedder(TransformerMixin, TextEstimator):
     revision : str or None
         Use exactly these weights, as `models.revision(model)` named them. None takes those on
         disk.
+    cache : bool
+        False neither reads nor writes the cache.
 
     Examples
     --------
@@ -64,6 +66,7 @@ class SentenceEmbedder(TransformerMixin, TextEstimator):
         max_tokens: int | None = None,
         inner_layers: bool = False,
         revision: str | None = None,
+        cache: bool = True,
     ) -> None:
         self.model = model
         self.long_texts = long_texts
@@ -71,6 +74,7 @@ class SentenceEmbedder(TransformerMixin, TextEstimator):
         self.max_tokens = max_tokens
         self.inner_layers = inner_layers
         self.revision = revision
+        self.cache = cache
 
     def fit(self, X: Iterable[str], y: object = None) -> Self:
         """Do nothing: a pretrained model learns nothing from the corpus."""
@@ -90,14 +94,12 @@ class SentenceEmbedder(TransformerMixin, TextEstimator):
 
         With `inner_layers`, the vectors' shape is (documents, layers, dimensions).
         """
-        texts = check_texts(X)
-        if not texts:
-            raise ValueError("Expected at least one document, got none.")
+        texts = text_array(X).tolist()
         check_option("long_texts", self.long_texts, ("truncate", "average"))
         if self.max_tokens is not None:
             check_count("max_tokens", self.max_tokens, LEAST_TOKENS)
-        store, distinct = self._store(), set(texts)
-        known = store.get(distinct)
+        store, distinct = self._store() if self.cache else None, set(texts)
+        known = store.get(distinct) if store else {}
         missing = sorted(distinct - known.keys(), key=lambda text: (len(text), text))
         with progress("Embedding", len(missing)) as bar:
             for part in self._parts(missing):
@@ -105,7 +107,8 @@ class SentenceEmbedder(TransformerMixin, TextEstimator):
                 for broken in np.flatnonzero(~np.isfinite(vectors).all(axis=1)):
                     position = texts.index(part[broken])
                     raise ValueError(f"{self.model} gave NaN for document {position}.")
-                store.put(zip(part, vectors, cut, strict=True))
+                if store:
+                    store.put(zip(part, vectors, cut, strict=True))
                 known.update(zip(part, zip(vectors, cut, strict=True), strict=True))
                 bar.update(len(part))
         vectors = np.stack([known[t][0] for t in texts])
@@ -152,6 +155,8 @@ class SentenceEmbedder(TransformerMixin, TextEstimator):
         else:
             vectors = encoder.embed_whole(texts, self.max_tokens, network)
             cut = np.zeros(len(texts), bool)
+        if not np.isfinite(vectors).all() and self._weights()[2] == "float16":  # it overflowed
+            return clone(self).set_params(precision="full")._encode(texts)
         return vectors.reshape(len(texts), -1), cut
 
     def __sklearn_tags__(self) -> Tags:

@@ -13,12 +13,15 @@ import torch
 from safetensors.torch import load_file
 from tokenizers import Tokenizer
 from tokenizers.normalizers import BertNormalizer
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from adclib.common import Array
 from adclib.representations import models
 from adclib.representations.packed_bert import PackedBert
 
 TOKENS_PER_BATCH = {"cpu": 2048, "mps": 16384, "cuda": 65536}  # a CPU's batch stays in its cache
+# Not cuDNN, which recent cards prefer: it plans anew for each shape, and we have hundreds.
+ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 CHARACTERS_PER_TOKEN = 6  # a first guess; a text that needs more is cut again, further on
 SPACE = re.compile(r"(?<=\S)[ \n]")
 SURROGATE = re.compile("[\ud800-\udfff]")
@@ -101,7 +104,7 @@ class Encoder:
         """Unit vectors, from this model's network or from another function of tokens."""
         order = np.argsort(tokens.lengths, kind="stable")
         batch = np.cumsum(tokens.lengths[order]) // TOKENS_PER_BATCH[models.device()]
-        with torch.inference_mode():
+        with torch.inference_mode(), sdpa_kernel(ATTENTION):
             parts = np.split(order, np.flatnonzero(np.diff(batch)) + 1)
             vectors = torch.cat([(network or self.network)(tokens[rows]) for rows in parts])
             return torch.nn.functional.normalize(vectors, dim=-1).cpu().numpy()[np.argsort(order)]

@@ -1,6 +1,7 @@
 """Finding and loading pretrained models, importing torch only when one is needed."""
 
 import hashlib
+import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -36,14 +37,19 @@ def prefix_for(model: str, revision: str) -> str:
     return next((p for family, p in PREFIXES.items() if re.search(family, name.lower())), "")
 
 
+def _downloads() -> str:
+    """Where sentence-transformers puts models."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    return os.environ.get("SENTENCE_TRANSFORMERS_HOME") or HF_HUB_CACHE
+
+
 def folder(model: str, revision: str) -> Path:
     """Where a model's files are, or will be once downloaded."""
     if Path(model).is_dir():
         return Path(model)
-    from huggingface_hub.constants import HF_HUB_CACHE
-
     names = (name.replace("/", "--") for name in (model, f"sentence-transformers/{model}"))
-    places = [Path(HF_HUB_CACHE, f"models--{name}", "snapshots", revision) for name in names]
+    places = [Path(_downloads(), f"models--{name}", "snapshots", revision) for name in names]
     return next((place for place in places if place.is_dir()), places[0])
 
 
@@ -61,7 +67,7 @@ def local_revision(model: str) -> str | None:
     for name in (model, f"sentence-transformers/{model}"):
         for file in ("config.json", "modules.json"):
             try:
-                found = try_to_load_from_cache(name, file)
+                found = try_to_load_from_cache(name, file, _downloads())
             except HFValidationError:
                 return None
             if isinstance(found, str):

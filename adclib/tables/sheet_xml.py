@@ -60,7 +60,7 @@ def with_columns(table: Table, added: pd.DataFrame) -> bytes:
     A filter or a formatted table takes them in, or sorting would part the rows from their labels.
     """
     header = table.header or 0
-    new = dict(zip(added.index, added.to_numpy(), strict=True)) | {header: added.columns}
+    new = dict(zip(added.index, added.values, strict=True)) | {header: added.columns}
     parts = parts_of(table.path.read_bytes(), table.path)
     sheet = sheet_part(parts, table.sheet)
     head, x, rows, tail = DATA.findall(parts[sheet].decode())[0]

@@ -83,4 +83,4 @@ def as_text(cell: Any) -> str:
 
 def shown(frame: pd.DataFrame) -> list[list[str]]:
     """A few rows, as texts without surrounding spaces."""
-    return [[as_text(cell).strip() for cell in row] for row in frame.to_numpy()]
+    return [[as_text(cell).strip() for cell in row] for row in frame.values]

@@ -63,8 +63,7 @@ def check_writable(path: Path, frame: pd.DataFrame) -> None:
     if suffix not in WRITERS:
         raise CorpusError(f"{path} should end in one of {', '.join(WRITERS)}.")
     if suffix == ".xlsx" and (
-        len(frame) >= EXCEL_ROWS
-        or any(len(str(c)) > EXCEL_CHARACTERS for c in frame.to_numpy().flat)
+        len(frame) >= EXCEL_ROWS or any(len(str(c)) > EXCEL_CHARACTERS for c in frame.values.flat)
     ):
         raise CorpusError(
             f"Excel holds {EXCEL_ROWS:,} rows and {EXCEL_CHARACTERS:,} characters a cell, which "
@@ -96,12 +95,12 @@ def _keeps_workbook(path: Path, table: Table) -> bool:
 
 def _rows(frame: pd.DataFrame) -> list[Any]:
     """The header, then each row."""
-    return [frame.columns, *frame.to_numpy(object)]
+    return [frame.columns, *frame.to_numpy(object).tolist()]
 
 
 def _flat(cell: Any) -> Any:
     """For formats without them: nested values as JSON, bytes as Base64, and NaN as blank."""
-    if isinstance(cell, str):
+    if type(cell) in (str, float) and cell == cell:
         return cell
     if isinstance(cell, list | tuple | dict):
         return _json(cell)

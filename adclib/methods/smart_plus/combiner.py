@@ -7,16 +7,12 @@ import numpy as np
 from scipy import optimize, special
 
 from adclib.common import Array
-from adclib.methods.smart_plus.terms import Run
-from adclib.metrics import macro_f1
-from adclib.splits import Split
+from adclib.threads import in_threads
 
-# The prior's standard deviations. A weight's logarithm is a sum of four parts: one shared by all,
-# its member's, its member's in proportion to the class's rarity, and its own. A bias has two.
-OVERALL, MEMBER, BY_RARITY, OWN = 0.7, 1.3, 0.3, 0.25
-BIAS_BY_RARITY, OWN_BIAS = 0.5, 0.5
-SHIFTS = (0.5, 0.25, 0.75, 0, 1)  # the first wins a tie
-MOST_ROWS = 20_000
+# The prior's standard deviations. A weight's logarithm has a part that all share, and its member's
+# own, which is wide so that a few texts can overturn it. A class's bias has little room.
+SHARED, OWN, BIAS = 0.7, 1.3, 0.5
+MOST_ROWS = 20_000  # more would not change a weight
 
 
 @dataclass
@@ -29,115 +25,75 @@ class Combiner:
 
     def logits(self, scores: Array) -> Array:
         """`scores` is (texts, classes, members)."""
-        return np.einsum("ncm,cm->nc", scores, self.weights.astype(np.float32)) + self.bias
+        return np.einsum("ncm,cm->nc", scores, self.weights.astype("f4")) + self.bias
 
     def probabilities(self, scores: Array, shifted: bool = True) -> Array:
         return special.softmax(self.logits(scores) - (not shifted) * self.shift, axis=1)
 
 
-def cross_fit(
-    scores: Array, codes: Array, usable: Array, prior: Array, splits: list[Split], run: Run
-) -> tuple[Combiner, Array]:
-    """A combiner of all the usable rows, and each row's probabilities from the other folds' rows.
+def cross_fit(stack: Any, members: int | None = None) -> tuple[Combiner, Array]:
+    """A combiner of a `Stacking`'s first `members`, and each row's probabilities from other folds.
 
     Both are tempered, so that the top probability out of fold matches how often it is right.
     """
-    sizes = np.log(np.bincount(codes))
+    scores, prior = np.stack(stack.scores[:members], axis=-1), np.array(stack.priors[:members])
+    codes, usable, sizes = stack.codes, stack.usable, np.log(np.bincount(stack.codes))
+    # More classes need a wider margin, and members of which little is expected start less sure.
+    prior *= min(3, 0.25 + np.log(len(sizes))) * min(1, prior.sum()) ** 0.6 / prior.sum()
 
     def learn(rows: Array) -> Combiner:
-        rows = np.random.RandomState(0).permutation(rows[usable[rows]])[:MOST_ROWS]
-        return _learn(scores[rows], codes[rows], prior, sizes.mean() - sizes)
+        rows = rows[usable[rows]][:: 1 + len(rows) // MOST_ROWS]
+        return _most_probable(scores[rows], codes[rows], prior, sizes.mean() - sizes)
 
-    whole, *others = run(learn, [np.arange(len(codes)), *(train for train, _ in splits)])
+    trains = [np.arange(len(codes)), *(train for train, _ in stack.folds)]
+    whole, *others = in_threads(learn, trains, stack.n_jobs)
     logits = np.empty(scores.shape[:2])
-    for other, (_, held) in zip(others, splits, strict=True):
+    for other, (_, held) in zip(others, stack.folds, strict=True):
         logits[held] = other.logits(scores[held])
     # Judged out of fold, the final model looks worse than it is; judged on its own rows, better.
     unseen, seen = (_sharpness(z[usable], codes[usable]) for z in (logits, whole.logits(scores)))
-    factor = (unseen * seen) ** 0.5
-    tempered = Combiner(factor * whole.weights, factor * whole.bias, factor * whole.shift)
+    tempered = Combiner(*((unseen * seen) ** 0.5 * part for part in vars(whole).values()))
     return tempered, special.softmax(unseen * logits, axis=1)
 
 
-def _learn(scores: Array, codes: Array, prior: Array, rarity: Array) -> Combiner:
-    """Learn the weights, then shift by the multiple of the rarity that is best for macro-F1."""
-    # More classes need a wider margin, and a panel of which little is expected starts less sure.
-    total = min(3, 0.25 + np.log(len(rarity))) * min(1, prior.sum()) ** 0.6
-    weights, bias = _most_probable(scores, codes, total * prior / prior.sum(), rarity)
-    logits, shift = Combiner(weights, bias, 0 * rarity).logits(scores), SHIFTS[0]
-    if len(codes):
-        shift = max(SHIFTS, key=lambda s: macro_f1(codes, (logits + s * rarity).argmax(axis=1)))
-    return Combiner(weights, bias + shift * rarity, shift * rarity)
-
-
-def _most_probable(scores: Array, codes: Array, start: Array, rarity: Array) -> tuple[Array, Array]:
+def _most_probable(scores: Array, codes: Array, start: Array, rarity: Array) -> Combiner:
     """The most probable weights and biases, under a normal prior around the members' `start`.
 
-    The prior is on the weights' logarithms: none can be negative, and a member that is expected to
-    matter little can still take over on a few texts' evidence.
+    The prior is on the weights' logarithms, so none can be negative. Half of each class's `rarity`
+    is then added to its bias: macro-F1 gains more from that than accuracy loses.
     """
     count, classes, members = scores.shape
-    by_class, rows = np.ascontiguousarray(scores.transpose(1, 0, 2)), np.arange(count)
-    sizes = np.bincount(codes, minlength=classes)
-    # For each part: its deviation, and the texts that bear on each of its numbers.
-    parts: list[tuple[float, Any]] = [
-        (OVERALL, [count]),
-        (MEMBER, np.full(members, count / 100)),
-        (BY_RARITY, np.full(members, count / 10)),
-        (OWN, np.repeat(sizes / 4, members)),
-        (BIAS_BY_RARITY, [count / 10]),
-        (OWN_BIAS, sizes),
-    ]
-    ends = np.cumsum([len(texts) for _, texts in parts])[:-1]
-    deviations = np.concatenate([np.full(len(texts), sd) for sd, texts in parts])
+    deviations = np.repeat([SHARED, OWN, BIAS], [1, members, 1 + classes])
+    evidence = np.repeat([1, 0.01, 0.1, 1 / classes], [1, members, 1, classes]) * count / 5
     # Units in which each number's curvature is about 1, which spares L-BFGS most of its steps.
-    units = (deviations**-2 + np.concatenate([texts for _, texts in parts]) / 5) ** -0.5
+    units, flat = (deviations**-2 + evidence) ** -0.5, scores.reshape(-1, members)
 
     def unpack(point: Array) -> tuple[Array, Array]:
-        overall, member, by_rarity, own, slope, bias = np.split(point * units, ends)
-        logs = overall + member + rarity[:, None] * by_rarity + own.reshape(classes, members)
-        return start * np.exp(logs.clip(max=10)), (slope - 0.5) * rarity + bias
+        shared, own, slope, bias = np.split(point * units, np.cumsum([1, members, 1]))
+        return start * np.exp((shared + own).clip(max=10)), (slope - 0.5) * rarity + bias
 
     def objective(point: Array) -> tuple[float, Array]:
-        weights, bias = (part.astype(np.float32) for part in unpack(point))
-        logits = (by_class @ weights[:, :, None])[:, :, 0] + bias[:, None]
-        logits -= logits.max(axis=0)
-        errors = np.exp(logits)
-        sums = errors.sum(axis=0)
-        errors /= sums
-        errors[codes, rows] -= 1
-        w, b = (errors[:, None, :] @ by_class)[:, 0] * weights, errors.sum(axis=1)
-        gradient = np.r_[w.sum(), w.sum(axis=0), rarity @ w, w.ravel(), rarity @ b, b]
-        away = point * units / deviations
-        loss = (np.log(sums) - logits[codes, rows]).sum(dtype=np.float64) + away @ away / 2
-        return loss, (gradient + away / deviations) * units
+        weights, bias = (part.astype("f4") for part in unpack(point))
+        logs = special.log_softmax((flat @ weights).reshape(count, classes) + bias, axis=1)
+        errors, away = np.exp(logs), point * units / deviations
+        errors[np.arange(count), codes] -= 1
+        w, b = errors.ravel() @ flat * weights, errors.sum(axis=0)
+        loss = away @ away / 2 - logs[np.arange(count), codes].sum(dtype=float)
+        return loss, (np.r_[w.sum(), w, rarity @ b, b] + away / deviations) * units
 
-    options = {"maxiter": 60, "ftol": 2e-5}
-    best = optimize.minimize(objective, 0 * units, jac=True, method="L-BFGS-B", options=options)
-    return unpack(best.x)
+    best = optimize.minimize(objective, 0 * units, jac=True, method="L-BFGS-B", tol=2e-5)
+    weights, bias = unpack(best.x)
+    return Combiner(np.tile(weights, (classes, 1)), bias + rarity / 2, rarity / 2)
 
 
 def _sharpness(logits: Array, codes: Array) -> float:
     """The factor on the logits that makes the top probability the best forecast of a hit."""
     right = logits.argmax(axis=1) == codes
-    gaps = (logits - logits.max(axis=1, keepdims=True)).astype(np.float32)
+    gaps = (logits - logits.max(axis=1, keepdims=True)).astype("f4")
 
     def loss(factor: float) -> float:
-        top = (1 / np.exp(float(factor) * gaps).sum(axis=1, dtype=np.float64)).clip(max=1 - 1e-7)
+        """With a prior that keeps a few texts from moving it far from 1."""
+        top = (1 / np.exp(float(factor) * gaps).sum(axis=1, dtype=float)).clip(max=1 - 1e-7)
         return 5 * np.log(factor) ** 2 - np.log(np.where(right, top, 1 - top)).sum()
 
-    options = {"xatol": 0.005}
-    return optimize.minimize_scalar(loss, bounds=(0.25, 4), method="bounded", options=options).x
-
-
-def doubt(quick: Array, full: Array) -> float:
-    """The confidence from which the `quick` probabilities may stand in for the `full` ones.
-
-    By the full ones' own account, that must add at most 1.5% to the errors or one error in a
-    thousand texts. One error is added for luck, so that a small sample allows no shortcut.
-    """
-    confidence, best = quick.max(axis=1), full.max(axis=1)
-    order = np.argsort(-confidence, kind="stable")
-    lost = (best - full[np.arange(len(full)), quick.argmax(axis=1)])[order].cumsum()
-    safe = np.count_nonzero(lost + 1 <= max(0.015 * (1 - best).sum(), len(full) / 1_000))
-    return float(confidence[order[safe - 1]]) if safe else 1.0
+    return optimize.minimize_scalar(loss, bounds=(0.25, 4), options={"xatol": 0.005}).x

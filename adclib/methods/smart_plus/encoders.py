@@ -3,43 +3,44 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from adclib.common import Array
-from adclib.methods.smart_plus.members import unit
+from adclib.matrices import halved, unit
+from adclib.representations import models
 from adclib.representations.embeddings import LEAST_TOKENS, SentenceEmbedder
 from adclib.representations.models import MINILM, MULTILINGUAL_MINILM
 
 E5 = "intfloat/e5-small-v2"
-LIMITS = (512, 256, 96)  # tokens
-SPARE_TOKENS = 150_000  # what a fit may read past the lowest limit: about fifteen seconds
-INNER_SHARES = np.array([0.5, 0.75**0.5], np.float32)[:, None]  # a third and two thirds in
+ENGLISH = [E5, MINILM]  # E5 is the better on sentiment and style, and MiniLM on topics
+OTHERS = [MULTILINGUAL_MINILM]
+# All that a fit may spend, in tokens through the first encoder: a minute of two cores.
+BUDGET = 700_000
+# Tokens of a text: a topic shows within the first, and BERT ends at the second.
+SHORTEST, LONGEST = 96, 512
+TUNING_COST = 60  # what tuning costs in all its folds and steps, over reading the texts once
+INNER_SHARES = np.array([0.5, 0.75**0.5], "f4")[:, None]  # a third and two thirds in
 
 
-def default_models(language: str | None) -> list[str]:
-    """E5 is the better on sentiment and style, and MiniLM on topics, at half the cost."""
-    return [E5, MINILM] if language == "english" else [MULTILINGUAL_MINILM]
+def plan(texts: Any) -> tuple[int, bool]:
+    """How many tokens of each text the `BUDGET` reads, and whether it would pay for tuning."""
+    # A token is about four bytes, so no tokeniser needs loading.
+    counts = np.array([4 + len(text.encode(errors="replace")) // 4 for text in texts])
+    limits = range(SHORTEST, LONGEST + 1, 32)
+    limit = max((n for n in limits if counts.clip(max=n).sum() <= BUDGET), default=SHORTEST)
+    return limit, TUNING_COST * counts.sum() <= BUDGET
 
 
-def token_counts(texts: list[str]) -> Array:
-    """About how many tokens each text has, without loading a tokeniser."""
-    return np.array([4 + len(text.encode(errors="replace")) // 4 for text in texts])
-
-
-def affordable_limit(texts: list[str]) -> int:
-    """Read far where that is cheap. With few labels, the words cannot stand in for the rest."""
-    beyond = (token_counts(texts) - LIMITS[-1]).clip(min=0)
-    return next(n for n in LIMITS if beyond.clip(max=n - LIMITS[-1]).sum() <= SPARE_TOKENS)
-
-
-def embedders(models: list[str], limit: int, precision: str) -> list[SentenceEmbedder]:
+def embedders(given: list[str], limit: int, precision: str) -> list[SentenceEmbedder]:
     """The first model also gives its inner layers. The others read half as far."""
-    limits = [limit, *[max(limit // 2, LEAST_TOKENS)] * len(models)]
-    names = [str(Path(model).resolve() if Path(model).is_dir() else model) for model in models]
+    other = max(limit // 2, LEAST_TOKENS)
+    names = [str(Path(model).resolve() if Path(model).is_dir() else model) for model in given]
     return [
-        SentenceEmbedder(name, precision=precision, max_tokens=limits[n], inner_layers=not n)
+        SentenceEmbedder(
+            name, precision=precision, max_tokens=other if n else limit, inner_layers=not n
+        )
         for n, name in enumerate(names)
     ]
 
@@ -59,24 +60,47 @@ class Encoders:
     settings: list[dict[str, Any]]  # of each `SentenceEmbedder`
     means: list[Array]
 
-    @property
-    def embedders(self) -> list[SentenceEmbedder]:
-        return [SentenceEmbedder(**settings) for settings in self.settings]
+    @classmethod
+    def learn(cls, embedders: list[SentenceEmbedder], texts: Any) -> tuple[Self, dict[str, Array]]:
+        """Also returns the texts in each view."""
+        for embedder in embedders:
+            embedder.revision = models.revision(embedder.model)
+        encoders = cls([embedder.get_params() for embedder in embedders], [])
+        vectors = encoders.embed(texts)
+        encoders.means = [each.mean(axis=0) for each in vectors]
+        return encoders, encoders.views(vectors)
 
-    def embed(self, texts: list[str]) -> list[Array]:
-        return [embedder.embed(texts)[0] for embedder in self.embedders]
+    def restore(self, given: list[Any]) -> None:
+        """After loading, take the encoders from where they are `given`, and keep no cache.
+
+        A file may name anything, so only our own encoders are downloaded unasked.
+        """
+        places = map(str, given)
+        for settings in self.settings:
+            name, place, settings["cache"] = settings["model"], next(places, None), False
+            if place not in (None, name):
+                settings |= {"model": place, "revision": models.revision(place)}
+            elif not (
+                place
+                or name in ENGLISH + OTHERS
+                or models.folder(name, settings["revision"]).is_dir()
+            ):
+                raise models.ModelUnavailableError(
+                    f"The model needs the encoder {name!r}, which is not on disk. If you trust it, "
+                    "give its name or its folder as model (--model)."
+                )
+
+    def embed(self, texts: Any) -> list[Array]:
+        return [SentenceEmbedder(**settings).embed(texts)[0] for settings in self.settings]
 
     def views(self, vectors: list[Array]) -> dict[str, Array]:
-        """Unit rows: all encoders side by side, the first alone, and the first's inner layers."""
-        first, *others = (unit(v - mean) for v, mean in zip(vectors, self.means, strict=True))
-        views = {"embedding": np.hstack([first[:, 0], *others]) / np.float32(len(vectors) ** 0.5)}
-        if others:
-            views["first"] = first[:, 0].copy()
+        """All encoders side by side, the first alone, and the first's inner layers."""
+        first, *others = (
+            unit(v - mean.reshape(v.shape[1:])) for v, mean in zip(vectors, self.means, strict=True)
+        )
+        views = {"first": first[:, 0], "embedding": halved(unit(np.hstack([first[:, 0], *others])))}
+        # What the training texts have in common is just what a text on another subject lacks.
+        views["uncentred"] = halved(np.hstack([vectors[0][:, 0], *vectors[1:]]))
         if first.shape[1] > 1:
             views["inner"] = (first[:, 1:] * INNER_SHARES).reshape(len(first), -1)
         return views
-
-    def views_of_names(self, names: list[str]) -> dict[str, Array]:
-        """Names are centred on each other, as they are not written like the texts."""
-        vectors = self.embed(names)
-        return Encoders(self.settings, [v.mean(axis=0) for v in vectors]).views(vectors)

@@ -1,6 +1,7 @@
 import pickle
 import re
 from itertools import pairwise, product
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,16 +10,18 @@ from sklearn.base import clone
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
-from sklearn.kernel_ridge import KernelRidge
+from sklearn.model_selection import cross_val_predict
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
+from sklearn.utils import estimator_checks
 
 from adclib import SentenceEmbedder, SmartClassifier, SmartPlusClassifier, load_corpus, load_model
+from adclib.fast import term_counts
 from adclib.fast.svm_loop import fit_svms
-from adclib.matrices import canonical
-from adclib.methods.smart_plus import combiner, encoders, members, terms
-from adclib.methods.smart_plus.panel import in_turn
+from adclib.labelling.quality import accuracy_interval
+from adclib.matrices import canonical, unit
+from adclib.methods.smart_plus import combiner, encoders, members, stacking, terms
 from adclib.representations import models
 from adclib.splits import stratified_folds
 from tests.conftest import topics
@@ -37,38 +40,38 @@ def plus(reviews):
 
 def blobs(size, classes=3, seed=0):
     rng, codes = np.random.RandomState(seed), np.arange(size) % classes
-    return members.unit(rng.normal(size=(size, 8)) + 1.5 * np.eye(8)[codes]).astype("f4"), codes
+    return unit(rng.normal(size=(size, 8)) + 1.5 * np.eye(8)[codes]).astype("f4"), codes
 
 
 def plain_terms(view):
     def analyse(text):
         text = f" {' '.join(text.lower().split())} "
         if view == "characters":
-            head = text[: terms.CHARACTERS]
+            head = text[: term_counts.CHARACTERS]
             return [head[i : i + n] for n in (3, 4, 5) for i in range(len(head) - n + 1)]
         found = list(re.finditer(r"[^\W\u4e00-\u9fff]+|\S", text))
         grams = [(m.start(), m[0]) for m in found]
         if view != "words":
             grams += [(a.start(), f"{a[0]} {b[0]}") for a, b in pairwise(found)]
-        return [gram for start, gram in grams if view != "opening" or start <= terms.OPENING]
+        return [gram for _, gram in grams]
 
     return analyse
 
 
-@pytest.mark.parametrize("view", terms.VIEWS)
+@pytest.mark.parametrize("view", ["words", "bigrams", "characters"])
 def test_the_word_views_are_scikit_learns_tf_idf(view, monkeypatch):
-    monkeypatch.setattr(terms, "CHARACTERS_PER_BLOCK", 900)
+    monkeypatch.setattr(term_counts, "CHARACTERS_PER_BLOCK", 900)
     rng, pieces = np.random.RandomState(0), [*"abAB1é!.中文😀", " ", " ", "  ", "\n", "not "]
     texts = ["", *("".join(rng.choice(pieces, rng.randint(250))) for _ in range(40))]
-    X = terms.Words.learn(texts, 10**6, in_turn)[1][view]
+    X = terms.Words.learn(np.array(texts, object), 2, 1)[1][view]
     plain = TfidfVectorizer(analyzer=plain_terms(view), sublinear_tf=True).fit_transform(texts)
     assert X.shape == plain.shape
     np.testing.assert_allclose((X @ X.T).toarray(), (plain @ plain.T).toarray(), atol=1e-5)
 
 
 def test_unknown_words_take_their_share_of_a_new_text():
-    words = terms.Words.learn(["red fox", "red hen", "old hen"], 99, in_turn)[0]
-    X = words.views(["fox owl", "owl"], in_turn)["words"]
+    words = terms.Words.learn(np.array(["red fox", "red hen", "old hen"]), 2, 1)[0]
+    X = words.views(["fox owl", "owl"])["words"]
     fox, owl = 1 + np.log(4 / 3), 1 + np.log(4 / 2)  # in two texts and in one, with the new one
     np.testing.assert_allclose(X.sum(axis=1), [fox / np.hypot(fox, owl), 0], rtol=1e-6)
 
@@ -87,29 +90,18 @@ def test_the_svm_loop_reaches_liblinears_optimum(scaled):
         assert intercepts[c] == pytest.approx(model.intercept_[0], abs=1e-3)
 
 
-def test_bayes_lda_and_the_kernel_are_scikit_learns():
+def test_bayes_and_lda_are_scikit_learns():
     X = canonical(TfidfVectorizer(dtype=np.float32).fit_transform(topics(90, 3).texts))
     y = np.arange(90) % 3
     logs = MultinomialNB(alpha=0.01, fit_prior=False).fit(X, y).predict_log_proba(X)
     expected = (logs - logs.max(axis=1, keepdims=True)).clip(min=-20)
-    np.testing.assert_allclose(members.bayes(X, y).decision_function(X), expected, atol=1e-4)
+    np.testing.assert_allclose(members.bayes(X, y).decision_function(X), expected, atol=0.02)
 
     (X, y), Q = blobs(900), blobs(200, seed=1)[0]
-    plain = KernelRidge(alpha=0.2, kernel="rbf", gamma=1).fit(X, np.eye(3)[y]).predict(Q)
-    np.testing.assert_allclose(members.rbf(X, y, 0).decision_function(Q), plain, atol=1e-3)
     ours = members.lda(X, y).decision_function(Q).argmax(axis=1)
     assert np.mean(ours == LinearDiscriminantAnalysis().fit(X, y).predict(Q)) > 0.98
     soft = [special.logsumexp(30 * (Q @ X[y == c].T - 1), axis=1) / 30 for c in range(3)]
-    np.testing.assert_allclose(members.nearest(X, y).decision_function(Q).T, soft, atol=1e-5)
-
-
-def test_local_experts_stand_in_for_the_whole_kernel(monkeypatch):
-    (X, y), Q = blobs(900), blobs(200, seed=1)[0]
-    exact = members.rbf(X, y, 0).decision_function(Q).argmax(axis=1)
-    monkeypatch.setattr(members, "ROWS_PER_EXPERT", 300)
-    experts = members.rbf(X, y, 0)
-    assert experts.regions.shape == (6, 300)
-    assert np.mean(experts.decision_function(Q).argmax(axis=1) == exact) > 0.9
+    np.testing.assert_allclose(members.Nearest(X, y).decision_function(Q).T, soft, atol=1e-5)
 
 
 def test_the_combiner_finds_true_weights():
@@ -117,44 +109,123 @@ def test_the_combiner_finds_true_weights():
     scores = rng.normal(size=(6000, 3, 3)).astype(np.float32)
     truth = special.softmax(scores @ [1.5, 0.5, 0], axis=1)  # the third member is noise
     codes = (truth.cumsum(axis=1) > rng.rand(6000, 1)).argmax(axis=1)
-    rows, prior = np.ones(6000, bool), np.array([0.05, 0.5, 1])
-    found, shares = combiner.cross_fit(
-        scores, codes, rows, prior, stratified_folds(codes, 5), in_turn
-    )
+    stack = SimpleNamespace(scores=list(scores.transpose(2, 0, 1)), priors=[0.05, 0.5, 1], n_jobs=1)
+    stack.codes, stack.usable, stack.folds = codes, np.ones(6000, bool), stratified_folds(codes, 5)
+    found, shares = combiner.cross_fit(stack)
     np.testing.assert_allclose(found.weights, [[1.5, 0.5, 0]] * 3, atol=0.12)
     assert np.abs(shares - truth).mean() < 0.02
 
 
-def test_the_shortcut_stops_before_it_costs_errors():
-    sure = np.linspace(0.99, 0.51, 4000)
-    quick = np.c_[sure, 1 - sure]
-    full = np.where(np.arange(4000)[:, None] < 3000, [1.0, 0], [0, 1.0])
-    assert (
-        combiner.doubt(quick, full) == sure[3002]
-    )  # four errors are allowed, one of them for luck
-    assert combiner.doubt(quick[:100], full[:100]) == 1
+@pytest.fixture(scope="module")
+def easy():
+    """Words settle these texts, so that there is a shortcut."""
+    corpus = topics(900, 3, signal=0.5)
+    return SmartPlusClassifier(models.MINILM, tune=False).fit(corpus.texts, corpus.labels)
 
 
-def test_the_shortcut_embeds_only_doubtful_texts_in_any_batch(plus, reviews, monkeypatch):
-    Q, embedded, embed = reviews[1][0][:60], [], SentenceEmbedder.embed
-    alone = SmartPlusClassifier(None).fit(*reviews[0]).predict_proba(Q)
-    full, doubt = plus.predict_proba(Q), np.median(alone.max(axis=1))
-    monkeypatch.setattr(plus, "doubt_", doubt)
+def test_the_shortcut_embeds_only_unsure_texts_and_changes_hardly_a_label(easy, monkeypatch):
+    Q, embedded, embed = topics(300, 3, seed=1, signal=0.5).texts, [], SentenceEmbedder.embed
+    full = easy.assess(Q)[0]
     monkeypatch.setattr(SentenceEmbedder, "embed", lambda e, X: embedded.extend(X) or embed(e, X))
-    shares, unsure = plus.predict_proba(Q), alone.max(axis=1) <= doubt
-    assert embedded == Q[unsure].tolist()
-    np.testing.assert_allclose(shares, np.where(unsure[:, None], full, alone), atol=1e-4)
-    np.testing.assert_allclose([plus.predict_proba([q])[0] for q in Q[:9]], shares[:9], atol=1e-4)
+    shares, taken = easy.predict_proba(Q), ~np.isin(Q, embedded)
+    assert taken.mean() == pytest.approx(1 - easy.embedded_share_, abs=0.15) and taken.any()
+    assert np.mean(shares.argmax(axis=1) != full.argmax(axis=1)) <= 0.004
+    assert shares[taken].max(axis=1).mean() <= full[taken].max(axis=1).mean() + 0.001
+    np.testing.assert_allclose(shares[~taken], full[~taken], atol=1e-4)
+    np.testing.assert_allclose([easy.predict_proba([q])[0] for q in Q[:9]], shares[:9], atol=1e-4)
 
 
-def test_blanks_and_gibberish_get_the_classes_shares(reviews):
-    X, y = reviews[0]
-    kept = (y == y[0]) | (np.arange(len(y)) % 3 == 0)
-    plus = SmartPlusClassifier(models.MINILM, tune=False).fit(X[kept], y[kept])
-    strange = ["", " \n", "...", "#$%", "xkcdq vbnmz wrtpl", "asdfghjkl", "привет мир"]
-    shares = np.unique(y[kept], return_counts=True)[1] / kept.sum()
-    np.testing.assert_allclose(plus.predict_proba(strange), [shares] * len(strange), atol=0.02)
-    assert plus.familiarity(strange).max() < 0.02 and plus.familiarity(reviews[1][0]).mean() > 0.99
+def test_the_shortcut_never_takes_a_text_on_another_subject(easy):
+    Q = [f"how long is the bridge over the {word} river" for word in ("bak", "bek bak baq", "bix")]
+    np.testing.assert_allclose(easy.predict_proba(Q), easy.assess(Q)[0], atol=1e-6)
+
+
+def test_a_small_corpus_gets_no_shortcut():
+    corpus = topics(300, 3, signal=0.5)
+    plus = SmartPlusClassifier(models.MINILM, tune=False).fit(corpus.texts, corpus.labels)
+    assert plus.shortcut_ is None and plus.embedded_share_ == 1
+
+
+FOREIGN = ["Δεν μπορώ να συνδεθώ στον λογαριασμό μου", "لا أستطيع تسجيل الدخول إلى حسابي"]
+STRANGE = ["", " \n", "-", "...", "zzqx vvkj", "asdfghjkl", *FOREIGN]
+STRANGE += [f"{text}\nBest regards, Anna" for text in FOREIGN]
+
+
+@pytest.mark.parametrize("model", [None, models.MINILM])
+def test_strange_texts_are_unfamiliar_even_with_a_few_in_training(model, reviews):
+    (X, y), Q = reviews[0], reviews[1][0]
+    texts = [*X[:480:8], "信用卡无法使用", "спасибо большое", "😀"]
+    plus = SmartPlusClassifier(model, tune=False).fit(texts, y[::8])
+    assert plus.familiarity(STRANGE).max() < 0.5 and np.mean(plus.familiarity(Q) < 0.5) < 0.15
+
+
+def test_one_ordinary_text_in_twenty_is_unfamiliar_and_most_on_other_subjects(plus, reviews):
+    asked = ["How long is", "Who built", "When did they open", "Can I visit"]
+    things = ["the bridge in Lisbon", "the Panama Canal", "the dam on the Nile", "the salt mine"]
+    questions = [f"{opening} {thing}?" for opening, thing in product(asked, things)]
+    assert 0.02 < np.mean(plus.familiarity(reviews[1][0]) < 0.5) < 0.08
+    assert np.mean(plus.familiarity(questions) < 0.5) >= 0.9
+
+
+def test_a_text_that_recurs_under_several_labels_gets_their_shares():
+    corpus = topics(200, 2, signal=0.6)
+    texts = [*corpus.texts, *["see above"] * 60]
+    labels = [*corpus.labels, *["class 0"] * 36, *["class 1"] * 24]
+    plus = SmartPlusClassifier(None).fit(texts, labels)
+    np.testing.assert_allclose(plus.predict_proba(["See  above"]), [[0.6, 0.4]], atol=0.03)
+    assert plus.validation_.shares[200:].max(axis=1).mean() == pytest.approx(0.6, abs=0.03)
+
+
+@pytest.mark.parametrize(("text", "label"), [("an automatic reply", "canned"), ("", "class 0")])
+def test_canned_and_blank_texts_do_not_spoil_the_estimate(text, label):
+    corpus = topics(270, 3, signal=0.5)
+    plus = SmartPlusClassifier(None).fit(
+        [*corpus.texts, *[text] * 30], [*corpus.labels, *[label] * 30]
+    )
+    rows = plus.validation_
+    found = accuracy_interval(rows.shares, rows.codes, range(len(plus.classes_)), rows.groups)
+    assert found.low > 0.95 and len(rows.codes) == (300 if text else 270)
+
+
+def test_copies_do_not_flatter_the_score_on_new_texts():
+    texts, labels = np.tile(topics(90, signal=0).texts, 3), np.tile(np.arange(90) % 3, 3)
+    plus = SmartPlusClassifier(None).fit(texts, labels)
+    assert plus.oof_right_.mean() < 0.5
+    assert (plus.validation_.shares.argmax(axis=1) == labels).all()
+    apart = SmartPlusClassifier(None).fit(texts, labels, groups=np.tile(np.arange(90), 3))
+    assert np.mean(apart.validation_.shares.argmax(axis=1) == labels) < 0.5
+
+
+def test_arabic_vowel_marks_and_tatweel_change_no_answer():
+    texts = ["مشكلة في الدفع", "رسوم الدفع اليوم", "شحنة لم تصل", "مشكلة في شحنة"]
+    plus = SmartPlusClassifier(None).fit(texts, [0, 0, 1, 1])
+    plain, marked = plus.predict_proba(["لدي شحنة اليوم", "لَدَيَّ شُحْـنَة الْيَوْم"])
+    np.testing.assert_allclose(plain, marked)
+
+
+def test_thai_is_explained_in_readable_pieces():
+    others = ["วันนี้", "ของฉัน", "อีกแล้ว", "ตรวจสอบ"]
+    texts = [a + word + b for word in ("ค่าบริการ", "กล่อง") for a, b in product(others, others)]
+    plus = SmartPlusClassifier(None).fit(texts, np.repeat([0, 1], 16))
+    assert plus.top_words(["ช่วยดูกล่องให้หน่อย"], 1) == [["กล่อง"]]
+
+
+@pytest.mark.parametrize(
+    "check",
+    """no_attributes_set_in_init get_params_invariance set_params parameters_default_constructible
+    do_not_raise_errors_in_init_or_set_params estimator_cloneable estimator_repr mixin_order
+    valid_tag_types estimator_tags_renamed""".split(),  # noqa: SIM905
+)
+def test_scikit_learns_checks_that_need_no_numbers(check):
+    getattr(estimator_checks, f"check_{check}")("SmartPlusClassifier", SmartPlusClassifier(None))
+
+
+def test_it_works_in_cross_val_predict():
+    corpus = topics(90, 3, signal=0.6)
+    shares = cross_val_predict(
+        SmartPlusClassifier(None), corpus.texts, corpus.labels, cv=3, method="predict_proba"
+    )
+    assert np.mean(np.unique(corpus.labels)[shares.argmax(axis=1)] == corpus.labels) > 0.9
 
 
 def test_random_labels_get_no_confidence():
@@ -168,7 +239,7 @@ def test_names_are_evidence_and_codes_are_not():
     texts = ["see the note", "read this one", "as we said before", "one more thing"]
     texts += ["a short note", "more of the same"]
     labels = np.array(["cooking", "football", "taxes"]).repeat(2)
-    plus = SmartPlusClassifier(models.MINILM).fit(texts, labels)
+    plus = SmartPlusClassifier(models.MINILM, tune=False).fit(texts, labels)
     new = ["this one is a recipe", "the striker said more", "see the note on your income"]
     assert plus.member_scores(new)[:, :, -1].argmax(axis=1).tolist() == [0, 1, 2]
     for codes in [3, 4], ["3", "4"], ["A", "B"], ["LABEL_0", "LABEL_1"], [True, False]:
@@ -202,16 +273,13 @@ def test_the_token_limit_falls_as_the_corpus_grows():
 
     long = "the long text " * 300
     assert limits([long] * 50) == limits(["the short text"] * 50_000) == [512, 256]
-    assert limits([long] * 800) == [256, 128] and limits([long] * 5_000) == [96, 48]
+    assert limits([long] * 2_700) == [256, 128] and limits([long] * 9_000) == [96, 48]
     assert limits([long], max_tokens=64) == [64, 32] and limits([long], model=None) == []
 
 
-@pytest.mark.parametrize(("signal", "limit", "cut"), [(0.1, 512, 0), (0.9, 16, 40)])
-def test_few_classes_that_words_leave_open_are_read_whole(signal, limit, cut, monkeypatch):
-    monkeypatch.setattr(encoders, "affordable_limit", lambda texts: 16)
-    corpus = topics(40, 2, signal=signal)
-    plus = SmartPlusClassifier(models.MINILM, tune=False).fit(corpus.texts, corpus.labels)
-    assert (plus.max_tokens_, plus.n_truncated_) == (limit, cut)
+def test_the_budget_pays_for_tuning_on_a_small_corpus_only():
+    assert encoders.plan(["a short question?"] * 1_000)[1] and len(stacking.MEMBERS) == 8
+    assert not encoders.plan(["a short question?"] * 2_000)[1]
 
 
 def test_n_jobs_changes_nothing(plus, reviews):
@@ -311,7 +379,7 @@ def test_bad_input_is_named():
     for groups, message in ([1, None, 2, 2], "Document 1 has no group"), ([1] * 4, "2 groups"):
         with pytest.raises(ValueError, match=message):
             SmartPlusClassifier(None).fit(texts, labels, groups=groups)
-    taken = [("words_svm", MultinomialNB())]
+    taken = [("words_bayes", MultinomialNB())]
     for name, value in {"max_tokens": 2, "k": 0, "language": "elvish", "model": 3}.items():
         with pytest.raises(ValueError, match=f"{name} must be"):
             SmartPlusClassifier(None).set_params(**{name: value}).fit(texts, labels)

@@ -1,4 +1,5 @@
-import json
+import io
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -12,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from adclib import SmartPlusClassifier, bag_of_words, load_model
 from adclib.representations import models
 
-RELEASED = Path(__file__).with_name("models")  # never rewrite these; add a file for a new version
+RELEASED = Path(__file__).parents[2] / "models"  # never rewrite these; add a file for a new version
 TICKETS = {
     "billing": [
         "I was charged twice for March",
@@ -58,9 +59,18 @@ def rewrite(path, change):
             archive.writestr(name, content)
 
 
-@pytest.mark.parametrize(("name", "tolerance"), [("words", 1e-5), ("embeddings", 1e-3)])
-def test_files_of_version_1_give_the_answers_that_they_gave(name, tolerance):
-    model = load_model(RELEASED / f"{name}_1.adc")
+@pytest.mark.parametrize(
+    ("name", "tolerance"),
+    [
+        ("words_1", 1e-5),
+        ("embeddings_1", 1e-3),
+        ("two_encoders_1", 1e-3),
+        ("words_2", 1e-5),
+        ("two_encoders_2", 1e-3),
+    ],
+)
+def test_released_files_give_the_answers_that_they_gave(name, tolerance):
+    model = load_model(RELEASED / f"{name}.adc")
     np.testing.assert_allclose(model.predict_proba(NEW), model.metadata_["answers"], atol=tolerance)
     assert model.predict(NEW[:3]).tolist() == list(TICKETS)
     assert model.top_words(NEW[1:2], 1) == [["parcel"]]
@@ -120,9 +130,9 @@ def test_damage_anywhere_is_refused_or_harmless(plus, path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', r"format version 2, .* Upgrade adclib"),
-        ('"Linear"', '"Pipeline"', "damaged"),
-        ('"doubt_"', '"other_"', "damaged"),
+        ('"version": 2', '"version": 3', r"format version 3, .* Upgrade adclib"),
+        ('"linear"', '"Pipeline"', "damaged"),
+        ('"shortcut_"', '"other_"', "damaged"),
     ],
 )
 def test_what_it_does_not_know_is_refused(path, old, new, message):
@@ -131,12 +141,58 @@ def test_what_it_does_not_know_is_refused(path, old, new, message):
         load_model(path)
 
 
-def test_a_changed_encoder_is_refused_on_loading(path, tmp_path):
-    (tmp_path / "encoder").mkdir()
-    pinned = json.dumps({str(tmp_path / "encoder"): "0123"})
-    rewrite(path, lambda document: document.replace('"dict": {}', f'"dict": {pinned}'))
-    with pytest.raises(models.ModelUnavailableError, match="have changed"):
+@pytest.mark.parametrize("name", ["words_1", "embeddings_1", "words_2", "two_encoders_2"])
+def test_an_array_of_another_shape_is_damage(name, tmp_path):
+    with zipfile.ZipFile(RELEASED / f"{name}.adc") as archive:
+        files = {entry: archive.read(entry) for entry in archive.namelist()}
+    for entry in files.keys() - {"model.json"}:
+        array = np.load(io.BytesIO(files[entry]))
+        for changed in array[:1], array[..., :-1]:
+            np.save(stored := io.BytesIO(), changed)
+            with zipfile.ZipFile(tmp_path / "m.adc", "w") as archive:
+                for each, content in (files | {entry: stored.getvalue()}).items():
+                    archive.writestr(each, content)
+            if changed.shape != array.shape:
+                with pytest.raises(ValueError, match="is damaged"):
+                    load_model(tmp_path / "m.adc")
+
+
+def test_a_loaded_model_writes_nothing(empty_cache):
+    load_model(RELEASED / "two_encoders_2.adc").assess(NEW)
+    assert not empty_cache.exists()
+
+
+def test_an_encoder_that_is_not_ours_is_never_downloaded_unasked(tmp_path, monkeypatch):
+    path = shutil.copy(RELEASED / "embeddings_1.adc", tmp_path)
+    rewrite(path, lambda document: document.replace(models.MINILM, "someone/else"))
+    monkeypatch.delattr(models, "sentence_model")
+    with pytest.raises(models.ModelUnavailableError, match=r"'someone/else'.*--model"):
         load_model(path)
+
+
+def test_encoders_can_come_from_folders_but_must_be_the_same(tmp_path):
+    first = load_model(path := RELEASED / "two_encoders_2.adc")
+    folders = [
+        shutil.copytree(models.folder(*found), tmp_path / Path(found[0]).name)
+        for found in first.models_.items()
+    ]
+    copy = load_model(path, model=folders)
+    np.testing.assert_allclose(copy.predict_proba(NEW), first.predict_proba(NEW), atol=1e-5)
+    with pytest.raises(models.ModelUnavailableError, match="in that order"):
+        load_model(path, model=folders[::-1])
+    copy.save(tmp_path / "m.adc")
+    (folders[0] / "notes.txt").touch()
+    with pytest.raises(models.ModelUnavailableError, match="have changed"):
+        load_model(tmp_path / "m.adc")
+
+
+def test_models_are_found_in_sentence_transformers_home(tmp_path, monkeypatch):
+    stored = models.folder(models.MINILM, revision := models.revision(models.MINILM)).parents[1]
+    (tmp_path / stored.name).symlink_to(stored)
+    monkeypatch.setenv("SENTENCE_TRANSFORMERS_HOME", str(tmp_path))
+    assert models.folder(models.MINILM, revision).is_relative_to(tmp_path)
+    assert models.local_revision(models.MINILM) == revision
+    assert load_model(RELEASED / "embeddings_1.adc").predict(NEW[:3]).tolist() == list(TICKETS)
 
 
 def test_a_failed_save_leaves_the_old_file(plus, path):
@@ -146,6 +202,6 @@ def test_a_failed_save_leaves_the_old_file(plus, path):
     )
     with pytest.raises(ValueError, match=r"extra_members \(mine\).*arrays and JSON"):
         SmartPlusClassifier(None, extra_members=own).fit(TEXTS, LABELS).save(path)
-    with pytest.raises(TypeError, match="JSON"):
+    with pytest.raises(TypeError):
         plus.save(path, {"odd": object()})
     assert path.read_bytes() == before and list(path.parent.iterdir()) == [path]

@@ -15,7 +15,7 @@ from bs4 import BeautifulSoup
 
 import adclib
 from adclib.cli import main
-from adclib.labelling import prediction, unlike
+from adclib.labelling import prediction
 from tests.conftest import topics
 
 KNOWN, NEW = topics(200, 2, signal=0.6), topics(6, 2, seed=1, signal=0.8)
@@ -84,6 +84,7 @@ def test_blank_texts_get_no_label_and_need_review(predict, capsys):
     assert predict("--target-accuracy", "0.9") == 0
     assert read()[LABELS][:2].eq("").all(axis=None)
     assert read()["needs_review"].tolist() == ["True", "True", "False"]
+    assert read()["review_reason"].tolist() == ["no text", "no text", ""]
     assert "2 of 3 rows need review (66.7%)" in capsys.readouterr().out
 
 
@@ -94,6 +95,7 @@ def test_gibberish_needs_review_even_where_one_class_is_nearly_always_right():
     command = "classify known.csv new.csv --out out.csv --target-accuracy 0.8"
     assert main([*command.split(), *QUICK]) == 0
     assert read()["needs_review"].tolist() == ["False", "True", "True"]
+    assert read()["review_reason"].tolist() == ["", "unlike the training texts", "no text"]
 
 
 def test_a_target_out_of_reach_sends_every_row_to_review(predict, capsys):
@@ -157,7 +159,7 @@ def test_several_text_columns_and_the_other_reading_flags(capsys):
     flags += " --group-column who --encoding cp1251 --several-labels first"
     assert main(["train", "known.csv", "--out", "m.adc", *QUICK, *flags.split()]) == 0
     printed = capsys.readouterr().out
-    assert "Cross-validated on 150" in printed and "On its 50" in printed and "form 75" in printed
+    assert "Cross-validated on 150" in printed and "On its 50" in printed
     save("new.csv", body=[*NEW.texts[:2], "", ""], subject=["", "", *NEW.texts[2:4]])
     assert main(["predict", "m.adc", "new.csv", "--out", "out.csv"]) == 0
     assert read()["predicted_label"].tolist() == NEW.labels[:4].tolist()
@@ -216,23 +218,59 @@ def test_texts_in_another_language_are_pointed_out(predict, capsys):
     assert predict() == 0 and not capsys.readouterr().err
     save("new.csv", feedback=[f"não consigo pagar com o meu cartão há {n} dias" for n in range(30)])
     assert predict() == 0
-    assert re.search("unlike.*Portuguese.*mean confidence", capsys.readouterr().err)
+    assert re.search("100% of the new texts are unlike", capsys.readouterr().err)
 
 
-def test_the_profile_that_model_files_hold_is_still_understood():
-    usual = {"language": "english", "common_words": ["card", "my"]}
-    usual |= {"word_share": [0.5, 0.1], "confidence": [0.9, 0.1]}
-    assert not unlike.differences(usual, ["my card is lost"] * 9, np.full(9, 0.81))
-    words, confidence = unlike.differences(usual, ["moja karta nie działa"] * 9, np.full(9, 0.79))
-    assert "Polish" in words and "79%, against the usual 90%" in confidence
+def test_chance_alone_does_not_make_texts_unlike(predict, capsys):
+    for seed, size in enumerate((1, 2, 5, 20, 200) * 2, 1):
+        save("new.csv", feedback=topics(size, 2, seed, signal=0.6).texts)
+        assert predict() == 0 and not capsys.readouterr().err
 
 
-def test_chance_alone_does_not_make_texts_unlike(reviews):
-    rng = np.random.RandomState(0)
-    usual = unlike.profile(reviews.texts[:300].tolist(), rng.uniform(0.5, 1, 300))
-    for size in (1, 2, 5, 20, 200) * 4:
-        texts = rng.choice(reviews.texts[300:], size).tolist()
-        assert not unlike.differences(usual, texts, rng.uniform(0.5, 1, size))
+def test_a_rare_class_is_caught_with_a_target_recall(capsys):
+    def rare(seed):
+        corpus = topics(30_000, 3, seed, signal=0.15)
+        return corpus.subset((corpus.labels == "class 0") | (np.arange(30_000) % 300 == 1))
+
+    known, new = rare(0), rare(1)
+    save("known.csv", text=known.texts, label=known.labels)
+    save("new.csv", text=new.texts)
+    assert main(["train", "known.csv", "--out", "m.adc", *QUICK]) == 0
+    command, caught = ["predict", "m.adc", "new.csv", "--out=out.csv", "--target-accuracy=.95"], []
+    for more in [], ["--target-recall", "class 1=0.9"]:
+        assert main(command + more) == 0
+        rows = read()[new.labels == "class 1"]
+        caught.append(
+            np.mean((rows["predicted_label"] == "class 1") | (rows["needs_review"] == "True"))
+        )
+    assert caught[0] < 0.8 and caught[1] >= 0.9 and read()["needs_review"].eq("True").mean() < 0.7
+    assert "could be class 1" in set(read()["review_reason"])
+    assert main([*command, "--target-recall", "fraud=0.9"]) == 2
+    assert "'class 0', 'class 1'" in capsys.readouterr().err
+
+
+def test_the_page_promises_the_share_that_predict_delivers(folder):
+    known, new = topics(600, 3, signal=0.2), topics(1500, 3, seed=1, signal=0.2)
+    save("known.csv", text=known.texts, label=known.labels)
+    save("new.csv", text=new.texts)
+    for name in "model.v1", "model.v2":
+        assert main(["train", "known.csv", "--out", name, *QUICK]) == 0
+    assert main(["predict", "model.v1", "new.csv", "--out=out.csv", "--target-accuracy=.9"]) == 0
+    page = BeautifulSoup((folder / "model.v1.quality.html").read_text("utf-8"), "html.parser")
+    promised = page.find("td", string="90%").find_next("td").text.rstrip("%")
+    assert float(promised) == pytest.approx(100 * read()["needs_review"].eq("False").mean(), abs=5)
+    assert (folder / "model.v2.quality.html").exists()
+
+
+def test_train_gives_both_figures_where_texts_recur(capsys):
+    corpus = topics(90, 3, signal=0)
+    save(
+        "known.csv", text=[*np.tile(corpus.texts, 3), "-"], label=[*np.tile(corpus.labels, 3), "x"]
+    )
+    assert main(["train", "known.csv", "--out", "m.adc", *QUICK]) == 0
+    printed = capsys.readouterr().out
+    assert "Left out 1 row(s) with no text" in printed and "accuracy 100.0%" in printed
+    assert float(re.search(r"wholly new, accuracy is (\S+)%", printed)[1]) < 50
 
 
 @pytest.mark.parametrize(
