@@ -1,6 +1,8 @@
 """The `adclib` command. Each command imports only what it needs, since imports take seconds."""
 
 import argparse
+import atexit
+import gc
 import io
 import math
 import sys
@@ -132,6 +134,9 @@ def _recall(text: str) -> tuple[str, float]:
 
 def main(argv: list[str] | None = None) -> int:
     """Exit with 0 on success, 1 if a chapter failed, and 2 if the input was refused."""
+    # Searching the imports' objects for garbage, as they come and at the end, takes a second.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     top = parser()
     args, extra = top.parse_known_args(argv)
     if extra and args.command != "lab":

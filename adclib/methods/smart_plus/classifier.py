@@ -28,7 +28,7 @@ from adclib.targets import check_members, encode_labels, seed_from
 from adclib.threads import blas_for
 from adclib.twins import twin_groups
 
-QUERIES_PER_BLOCK = 20_000  # their views then take some tens of megabytes
+QUERIES_PER_BLOCK = 10_000  # their views then take some tens of megabytes
 
 
 class SmartPlusClassifier(ClassifierMixin, TextEstimator):
