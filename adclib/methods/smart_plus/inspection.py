@@ -69,6 +69,6 @@ def stages(plus: Any, texts: Array) -> dict[str, Array]:
         counts["vote with embeddings"] = None
     return {step: votes[:, :count].mean(axis=1) for step, count in counts.items()} | {
         "learnt weights": plus.combiner_.probabilities(scores, shifted=False),
-        "calibrated": plus.combiner_.probabilities(scores),
+        "rare classes favoured": plus.combiner_.probabilities(scores),
         "SMART+": plus.predict_proba(texts),
     }

@@ -174,7 +174,7 @@ def _from_version_1(old: dict[str, Any]) -> dict[str, Any]:
     return old | {
         "ensemble_": old["panel_"],
         "shortcut_": Shortcut(old["word_combiner_"], old["doubt_"], 0, 1)
-        if old["doubt_"] < 1
+        if old["models_"]
         else None,
         "familiarity_": Familiarity(None, None, (least / 2) ** 0.5),
         "copies_": None,
