@@ -329,7 +329,9 @@ def test_the_combiner_can_be_written_out(plus, reviews):
     Q = reviews[1][0][:40]
     logits = (plus.member_scores(Q) * plus.combiner_.weights).sum(axis=2) + plus.combiner_.bias
     stages = plus.stages(Q)
-    np.testing.assert_allclose(special.softmax(logits, axis=1), stages["rare classes favoured"], atol=1e-5)
+    np.testing.assert_allclose(
+        special.softmax(logits, axis=1), stages["rare classes favoured"], atol=1e-5
+    )
     np.testing.assert_array_equal(stages["SMART+"], plus.predict_proba(Q))
     for shares in stages.values():
         np.testing.assert_allclose(shares.sum(axis=1), 1)
