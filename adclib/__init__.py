@@ -34,8 +34,10 @@ if TYPE_CHECKING:
     from adclib.stats import (
         bootstrap_interval,
         corrected_t_test,
+        friedman,
         holm,
         mcnemar_test,
+        mean_ranks,
         paired_t_test,
         q_statistic,
     )
@@ -77,10 +79,12 @@ __all__ = [
     "corrected_t_test",
     "coverage_curve",
     "evaluate",
+    "friedman",
     "holm",
     "load_corpus",
     "load_model",
     "mcnemar_test",
+    "mean_ranks",
     "paired_t_test",
     "q_statistic",
     "rank_suspects",

@@ -1,5 +1,6 @@
 """Every method, member, rule and representation by name: ours, and those of a reader's file."""
 
+import json
 import runpy
 import sys
 from pathlib import Path
@@ -13,13 +14,15 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import LinearSVC
 
-from adclib.common import Array
+from adclib.common import Array, Matrix
+from adclib.errors import ParameterError
 from adclib.methods.bert import BERT, FineTunedBertClassifier
 from adclib.methods.members import GRIDS
 from adclib.methods.metalazy import MetaLazyClassifier
-from adclib.methods.smart import RULES, SmartClassifier
+from adclib.methods.rules import RULES
+from adclib.methods.smart import SmartClassifier
 from adclib.methods.smart_plus.classifier import SmartPlusClassifier
-from adclib.methods.tuning import TunedClassifier, TunedSvmClassifier
+from adclib.methods.tuning import TunedClassifier, TunedSvmClassifier, class_probabilities
 from adclib.representations.embeddings import SentenceEmbedder
 from adclib.representations.models import MINILM, MULTILINGUAL_MINILM, model_for
 from adclib.representations.td_bert import TDBertVectorizer, term_vectorizer
@@ -40,6 +43,7 @@ KINDS = {
     "REPRESENTATIONS": ("transform", "a transformer of raw texts"),
 }
 DERIVED = ("SMART", "Best member", "Plain vote", "Oracle")  # these come from a pool's fits
+WIDEST_K = 901  # the end of the thesis's widest sweep
 
 
 class Catalogue:
@@ -55,6 +59,7 @@ class Catalogue:
 
     def __init__(self, p: Any, texts: Array | None) -> None:
         seed = {"random_state": p.seed}
+        tuning = seed | {"search": p.search, "twins_together": p.twins_together}
         self.words = "passthrough" if texts is None else bag_of_words(language=p.language)
         self.members: dict[str, Any] = {name: name for name in GRIDS}
         self.members["random_forest"] = "random_forest", {"n_estimators": p.forest_trees}
@@ -75,7 +80,7 @@ class Catalogue:
         bert.set_params(learning_rate=p.bert_learning_rate)
         bert_name = "BERT" if p.bert_model == BERT else f"BERT ({Path(p.bert_model).name})"
         self.methods = {
-            "SVM": Method(make_pipeline(self.words, TunedSvmClassifier(search=p.search, **seed))),
+            "SVM": Method(make_pipeline(self.words, TunedSvmClassifier(**tuning))),
             "MetaLazy": Method(make_pipeline(self.words, lazy), folds=p.metalazy_folds),
             bert_name: Method(bert, folds=p.bert_folds, memory=5e9),
         }
@@ -88,8 +93,8 @@ class Catalogue:
                 "the parameter bert_folds is 0; it wants a GPU on most corpora"
             )
 
-        self.smart = SmartClassifier(k=p.k, validation=p.validation, search=p.search, **seed)
-        self.smart.set_params(backend=p.backend)
+        self.smart = SmartClassifier(k=p.k, validation=p.validation, backend=p.backend, **tuning)
+        self.tuned = TunedClassifier(validation=p.validation, backend=p.backend, **tuning)
         self.peers = [] if texts is None else self._add_smart_plus(p, texts)
         self.own: dict[str, list[str]] = {kind.lower(): [] for kind in KINDS}
         self.origins: dict[tuple[str, str], str] = {}
@@ -142,20 +147,22 @@ class Catalogue:
             return f"{path}, line {at + 1}"
 
         if not any(kind in defined for kind in KINDS):
-            raise ValueError(f"{path} defines none of {', '.join(KINDS)}.")
+            raise ParameterError(f"{path} defines none of {', '.join(KINDS)}.")
         for kind in (name for name in defined if name.upper() + "S" in KINDS and name.isupper()):
-            raise ValueError(f"{place(kind)}: did you mean {kind}S?")
+            raise ParameterError(f"{place(kind)}: did you mean {kind}S?")
         for kind, (needed, expected) in KINDS.items():
             if not isinstance(entries := defined.get(kind, {}), dict):
-                raise ValueError(f"{place(kind)}: {kind} must be a dict of name to {expected}.")
+                raise ParameterError(f"{place(kind)}: {kind} must be a dict of name to {expected}.")
             known = getattr(self, kind.lower())
             for name, entry in entries.items():
                 origin = place(kind, f'"{name}"', f"'{name}'")
                 taken = (*self.methods, *self.members, *DERIVED, *known)
                 if not isinstance(name, str) or not name.strip() or name in taken:
-                    raise ValueError(f"{origin}: {name!r} is taken or is no name; choose another.")
+                    raise ParameterError(
+                        f"{origin}: {name!r} is taken or is no name; choose another."
+                    )
                 if not _is_valid(entry, needed, kind == "MEMBERS"):
-                    raise ValueError(f"{origin}: {name!r} must be {expected}, got {entry!r}.")
+                    raise ParameterError(f"{origin}: {name!r} must be {expected}, got {entry!r}.")
                 known[name] = Method(entry, origin=origin) if kind == "METHODS" else entry
                 self.own[kind.lower()].append(name)
                 self.origins[kind.lower(), name] = origin
@@ -164,6 +171,27 @@ class Catalogue:
 def last_layer(vectors: Array) -> Array:
     """The plain embedding, from the layers of length one that are cached for SMART+ anyway."""
     return np.hsplit(vectors, round(float(vectors[0] @ vectors[0])))[0]
+
+
+def record_member(member: TunedClassifier, queries: Matrix) -> dict[str, Any]:
+    """All that a `Pool` reads of a member's fit."""
+    return {
+        "hits": member.hits_,
+        "validation_votes": member.votes_,
+        "validation_probabilities": member.probabilities_,
+        "probabilities": class_probabilities(member.model_, queries, member.classes_),
+        "scores_tried": np.isfinite(member.grid_scores_).sum(),
+        "candidates": json.dumps(member.candidates_, default=repr),
+        "winner": ", ".join(map(str, member.best_params_.values())),
+        "grid_scores": member.grid_scores_,
+        "search_seconds": member.search_seconds_,
+    }
+
+
+def record_neighbors(smart: SmartClassifier, queries: Matrix) -> dict[str, Any]:
+    rows, k = smart.validation_indices_, max(WIDEST_K, smart.k)
+    similarities, indices = smart.finder_.index.most_similar(queries, min(k, len(rows)))
+    return {"validation_rows": rows, "similarities": similarities, "indices": indices.astype("i4")}
 
 
 def record_stages(plus: SmartPlusClassifier, texts: Array) -> dict[str, Any]:
@@ -182,14 +210,16 @@ def record_stages(plus: SmartPlusClassifier, texts: Array) -> dict[str, Any]:
 def _execute(path: Path) -> dict[str, Any]:
     """A file's names. Its functions travel to workers by value; it may import files beside it."""
     if not path.is_file():
-        raise ValueError(f"The extensions file {path.absolute()} does not exist.")
+        raise ParameterError(f"The extensions file {path.absolute()} does not exist.")
     if (folder := str(path.resolve().parent)) not in sys.path:
         sys.path.append(folder)
     try:
         return runpy.run_path(str(path))
     except (Exception, SystemExit) as error:
         cause = getattr(error, "msg", error)
-        raise ValueError(f"{located(error) or path}: {type(error).__name__}: {cause}") from error
+        raise ParameterError(
+            f"{located(error) or path}: {type(error).__name__}: {cause}"
+        ) from error
 
 
 def _is_valid(entry: Any, needed: str, with_grid: bool) -> bool:

@@ -4,8 +4,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 
-class CorpusError(ValueError):
-    """A corpus cannot be read or studied; the message says why."""
+class InputError(ValueError):
+    """Something that the user gave is wrong; the message says what."""
+
+    def _render_traceback_(self) -> list[str]:
+        """What a notebook shows. The lines of our code would not help."""
+        return [f"{type(self).__name__}: {self}"]
+
+
+class CorpusError(InputError):
+    """A corpus cannot be read or studied."""
+
+
+class ParameterError(InputError):
+    """A study's parameter is misspelt, has the wrong type, or names a faulty file."""
 
 
 class CorpusNote(UserWarning):

@@ -3,6 +3,7 @@
 scikit-learn's splitters refuse a class of one document or take seconds over grouped corpora.
 """
 
+import warnings
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -49,6 +50,13 @@ def holdout(labels: Array, share: float, seed: Any = 0, groups: Array | None = N
     from_end = np.repeat(starts + sizes, sizes) - np.arange(len(deck))
     held = (from_end <= np.repeat(counts, sizes))[places]
     return np.flatnonzero(~held), np.flatnonzero(held)
+
+
+def splits_by(splitter: Any, X: Any, y: Array, groups: Array) -> list[Split]:
+    """A scikit-learn splitter's splits. One that has no use for groups is obeyed."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The groups parameter is ignored")
+        return list(splitter.split(X, y, groups))
 
 
 def shuffled(X: Matrix, y: Array, seed: int) -> tuple[Matrix, Array]:

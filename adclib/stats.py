@@ -13,6 +13,7 @@ from adclib.common import Array
 from adclib.metrics import macro_f1
 
 LEVEL = 0.05
+FRIEDMAN_CORPORA = 5  # with fewer, the test's chi-squared approximation is poor
 
 
 class TTest(NamedTuple):
@@ -31,6 +32,14 @@ class McNemar(NamedTuple):
     only_a: int
     only_b: int
     pvalue: float
+
+
+class Friedman(NamedTuple):
+    """Whether mean ranks differ, and by how much two must."""
+
+    statistic: float
+    pvalue: float
+    critical_difference: float
 
 
 def paired_t_test(scores_a: ArrayLike, scores_b: ArrayLike) -> TTest:
@@ -80,6 +89,23 @@ def _t_test(scores_a: ArrayLike, scores_b: ArrayLike, overlap: float) -> TTest:
         return TTest(float(np.copysign(np.inf, mean)), 0.0, n - 1, mean, True)
     t = mean / (sd * float(np.sqrt(1 / n + overlap)))
     return TTest(t, float(2 * special.stdtr(n - 1, -abs(t))), n - 1, mean, False)
+
+
+def mean_ranks(table: pd.DataFrame) -> pd.Series:
+    """Each column's mean rank within the rows, best first. Ties share the mean of their ranks."""
+    return table.round(6).rank(axis=1, ascending=False).mean().sort_values(kind="stable")
+
+
+def friedman(table: pd.DataFrame) -> Friedman | None:
+    """Friedman's test and Nemenyi's critical difference at 5%; None with too little to test."""
+    from scipy import stats  # here, as it takes a second
+
+    corpora, methods = table.shape
+    if corpora < FRIEDMAN_CORPORA or methods < 3 or (table.nunique(axis=1) == 1).all():
+        return None
+    test = stats.friedmanchisquare(*table.round(6).to_numpy().T)
+    q = stats.studentized_range.ppf(1 - LEVEL, methods, np.inf) / np.sqrt(2)
+    return Friedman(test.statistic, test.pvalue, q * np.sqrt(methods * (methods + 1) / 6 / corpora))
 
 
 def mcnemar_test(right_a: ArrayLike, right_b: ArrayLike) -> McNemar:

@@ -1,4 +1,4 @@
-"""The claims of docs/results.md, tested on every run of several folds in a results folder.
+"""The claims of docs/results.md, tested on every run in a results folder.
 
 A claim is tested once per run, so Holm's correction covers its runs.
 """
@@ -7,7 +7,7 @@ import argparse
 
 import pandas as pd
 
-from adclib import corrected_t_test, holm
+from adclib import holm
 from adclib.stats import LEVEL
 from adclib.study.summary import Summary
 from benchmarks.measure import show
@@ -20,13 +20,11 @@ CLAIMS = {
 
 def test(summary: Summary, method: str, other: str) -> pd.DataFrame:
     rows = []
-    for run, scores in summary.scores.items():
-        table = scores.pivot_table("macro_f1", "fold", "method")
-        table.columns = table.columns.str.replace("^Embeddings.*", "Embeddings", regex=True)
-        if {method, other} <= set(table) and len(both := table[[method, other]].dropna()) > 1:
-            share = 1 / summary.records[run]["folds_planned"]
-            found = corrected_t_test(both[method], both[other], share)
-            rows.append({"run": run, "difference": found.mean_difference, "p": found.pvalue})
+    for run, results in summary.results.items():
+        named = [name for name in results.methods if name.startswith(other)]
+        if method in results.methods and named:
+            found = results.compare([(method, named[0])]).iloc[0]
+            rows.append({"run": run, "difference": found["difference"], "p": found["p"]})
     tests = pd.DataFrame(rows, columns=["run", "difference", "p"])
     tests["Holm p"] = holm(tests["p"])
     return tests.assign(changed=(tests["p"] < LEVEL) != (tests["Holm p"] < LEVEL))

@@ -27,9 +27,9 @@ STANFORD_TERMS = 1_333  # the thesis's Table 3.1
 class TunedByAccuracy(SmartClassifier):
     """`GridSearchCV`'s default score, in place of macro-F1."""
 
-    def fit(self, X: Matrix, y: Any) -> Self:
+    def fit(self, X: Matrix, y: Any, groups: Any = None) -> Self:
         with patch("adclib.methods.search.macro_f1", micro_f1):
-            return super().fit(X, y)
+            return super().fit(X, y, groups)
 
 
 class TwinsWeighLeast(MetaLazyClassifier):
@@ -76,8 +76,8 @@ def stanford() -> Iterator[dict[str, Any]]:
 
 def reut90() -> Iterator[dict[str, Any]]:
     runs = {
-        "SMART ps": SmartClassifier(),
-        "SMART ps, tuned by accuracy": TunedByAccuracy(),
+        "SMART ps": SmartClassifier(twins_together=False),
+        "SMART ps, tuned by accuracy": TunedByAccuracy(twins_together=False),
         "MetaLazy": MetaLazyClassifier(learner="logistic"),
         "MetaLazy, twins weigh least": TwinsWeighLeast(learner="logistic"),
     }

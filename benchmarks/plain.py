@@ -17,10 +17,11 @@ from sklearn.svm import SVC
 from adclib.common import Array, Matrix
 from adclib.methods.members import GRIDS, POOLS
 from adclib.methods.metalazy import draw_pairs
+from adclib.methods.tuning import kept_together
 from adclib.splits import holdout, stratified_folds
 
 
-def search(name: str, y: Array, n_jobs: int | None = -1) -> GridSearchCV:
+def search(name: str, y: Array, n_jobs: int | None = -1, groups: Any = None) -> GridSearchCV:
     """A member's search over the thesis's grid, on the same inner folds as ours."""
     grid = GRIDS[name]
     if name == "logistic":
@@ -33,7 +34,7 @@ def search(name: str, y: Array, n_jobs: int | None = -1) -> GridSearchCV:
         "random_forest": RandomForestClassifier(random_state=0),
         "knn": KNeighborsClassifier(),
     }[name]
-    folds = stratified_folds(y, 3)
+    folds = stratified_folds(y, 3, 0, groups)
     return GridSearchCV(
         estimator, grid, scoring="f1_macro", cv=folds, n_jobs=n_jobs, error_score="raise"
     )
@@ -46,8 +47,12 @@ class PlainSmart:
         self.pool = pool
 
     def fit(self, X: Matrix, y: Array) -> Self:
-        train, held = holdout(y, 0.36)
-        searches = [search(name, y[train]).fit(X[train], y[train]) for name in POOLS[self.pool]]
+        groups = kept_together(X, None, twins=True)
+        train, held = holdout(y, 0.36, 0, groups)
+        searches = [
+            search(name, y[train], -1, groups[train]).fit(X[train], y[train])
+            for name in POOLS[self.pool]
+        ]
         self.hits = np.column_stack([s.predict(X[held]) == y[held] for s in searches])
         self.members = [clone(s.best_estimator_) for s in searches]
         for member in self.members:

@@ -6,12 +6,16 @@ import os
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
+import time
+from datetime import date
 from pathlib import Path
 
 import nbformat
 import pandas as pd
+import psutil
 import pytest
 from bs4 import BeautifulSoup
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
@@ -123,14 +127,17 @@ def test_the_answer_follows_from_the_predictions(two_corpora):
     rows = rows[rows["method"] == "ridge"]
     wrong = rows[rows["label"] != rows["prediction"]].groupby(["label", "prediction"]).size()
     answer = words(page.select_one(".answer"))
-    assert answer.startswith(f"ridge scores best It labels {1 - wrong.sum() / 90:.1%} of unseen")
-    assert "gets 33.3%" in answer and "against the guess's 16.7" in answer
+    assert (
+        answer.startswith("ridge scores best")
+        and f"ridge labels {1 - wrong.sum() / 90:.1%} of" in answer
+    )
+    assert "gets 33.3%" in answer
     assert "Its lead is significant" in answer
     assert f": {wrong.max()} of 30 documents" in page.select_one(".answer li").text
 
 
 def test_the_command_reads_the_corpus_as_the_study_did(two_corpora):
-    first, second = (shlex.split(pre.text)[1:] for pre in two_corpora[3].select(".command"))
+    first, second = (shlex.split(pre.text)[3:] for pre in two_corpora[3].select(".command"))
     args = parser().parse_args(first)
     assert (args.text_column, args.label_column) == (["subject", "the body"], "queue")
     assert len(load_corpus(two_corpora[0] / first[1], args.text_column, args.label_column)) == 90
@@ -162,14 +169,46 @@ def test_first_cells_count_and_a_failed_chapter_shows_nothing_stale():
     assert status == 0 and path.parent.name == "c-2folds-seed7"
     assert "on 2 folds; seed 7" in words(page.select_one(".read"))
 
-    chapter("11_ridge", OPEN, "1 / 0", PUBLISH, first=first)
+    stored = (path.parent / "11_scores.csv").read_bytes()
+    chapter("11_ridge", OPEN, "del methods['guess']", PUBLISH, "1 / 0", first=first)
     status, _, page, _ = study("c.csv", "-p", "seed", "7", "-p", "chapters", "[11]")
     assert status == 1 and "No answer" in page.select_one(".answer").text
     assert "ZeroDivisionError" in page.select_one("li.failed").text
-    assert {file.name for file in path.parent.glob("11_scores.*")} == {
-        "11_scores.csv",
-        "11_scores.stopped",
-    }
+    assert (path.parent / "11_scores.csv").read_bytes() == stored
+    assert f"Written on {date.today()}" in page.text
+
+
+def test_the_answer_describes_the_model_that_its_command_trains(tmp_path):
+    write_corpus(Path("c.csv"), topics(60, 2, signal=0.6))
+    names = "methods = dict(zip(['Best member', 'SMART+ (no embeddings)'], methods.values()))"
+    chapter("11_ridge", OPEN, names, PUBLISH)
+    answer = study("c.csv", "-p", "chapters", "[11]")[2].select_one(".answer")
+    assert "Best member" not in answer.text
+    assert "SMART+ (no embeddings) labels 50.0% of unseen" in words(answer)
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    subprocess.run(answer.select_one(".command").text, shell=True, cwd=elsewhere, check=True)
+    assert (elsewhere / "c.adc").exists()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs signals")
+@pytest.mark.parametrize("sign", ["SIGINT", "SIGKILL"])
+def test_no_process_outlives_a_stopped_study(sign):
+    write_corpus(Path("c.csv"), topics(60, 2))
+    slow = "class Slow(DummyClassifier):\n"
+    slow += "    def fit(self, X, y): open('busy', 'w'); time.sleep(99)"
+    chapter("11_slow", OPEN, "import time", slow, "study.run({'slow': Slow()})")
+    command = [sys.executable, "-m", "adclib", "study", "c.csv", "-p", "chapters", "[11]"]
+    process = psutil.Popen([*command, "-p", "n_jobs", "2"], stderr=subprocess.PIPE, text=True)
+    while not Path("busy").exists() and process.poll() is None:
+        time.sleep(0.1)
+    family = process.children(recursive=True)
+    process.send_signal(getattr(signal, sign))
+    log = process.communicate(timeout=30)[1].splitlines()
+    assert len(family) > 2
+    assert all(p.status() == "zombie" for p in psutil.wait_procs(family, 3)[1])
+    assert sign == "SIGKILL" or log[1:] == [
+        "adclib: interrupted; a study resumes from its finished folds."
+    ]
 
 
 def test_a_run_without_embeddings_replaces_no_report():
@@ -238,4 +277,6 @@ def test_lab_brings_params_and_glossary_and_never_overwrites(tmp_path):
     shutil.rmtree(tmp_path / "docs")
     lab.copy_chapters(tmp_path)
     assert [path.read_text() for path in edited] == ["mine", "mine"]
-    assert (tmp_path / "docs" / "glossary.md").exists()
+    for path in [*tmp_path.glob("notebooks/**/*.ipynb"), *tmp_path.glob("docs/*")]:
+        for target in re.findall(r"\]\((?!http)([\w./+-]+)", path.read_text("utf-8")):
+            assert (path.parent / target).exists(), (path.name, target)

@@ -76,9 +76,9 @@ def test_an_edit_recomputes_what_it_touches(before, after, refitted, study, monk
         opened = study(extensions="mine.py", folds=2, metalazy_folds=0)
         return (opened.smart() | opened.run(opened.catalogue.baselines)).predictions
 
-    def noted(fold, tasks):
+    def noted(fold, tasks, job):
         fitted.update(task.name for task in tasks)
-        return fitting.fit_fold(fold, tasks)
+        return fitting.fit_fold(fold, tasks, job)
 
     first, fitted = everything(), set()
     monkeypatch.setattr(evaluation, "fit_fold", noted)

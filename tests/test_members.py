@@ -145,7 +145,8 @@ def test_a_fast_path_refuses_what_it_does_not_know(grid):
 
 def test_the_search_never_sees_a_validation_document(data):
     X, y, _, _ = data
-    tuned = TunedClassifier("naive_bayes", validation=0.36, search="exhaustive").fit(X, y)
+    tuned = TunedClassifier("naive_bayes", validation=0.36, search="exhaustive")
+    tuned.set_params(twins_together=False).fit(X, y)
     rest = np.setdiff1d(np.arange(len(y)), tuned.validation_indices_)
     np.testing.assert_allclose(
         tuned.grid_scores_, both_searches("naive_bayes", X[rest], y[rest])[1]

@@ -17,6 +17,7 @@ CHAPTERS = sorted(ROOT.glob("notebooks/[0-9]*.ipynb"))
 NOTEBOOKS = [*CHAPTERS, ROOT / "notebooks" / "solutions" / "solutions.ipynb"]
 # Per table: the tolerance, and a wider one for neural networks, whose training magnifies rounding.
 TOLERANCES = {
+    "05_relatives": (0.7, 0.7),  # META-DES rounds probabilities to tenths
     "06_methods": (0.01, 8),
     "07_accuracy_means": (0.03, 0.1),  # the paper's kNN settles its many ties by processor
     "07_protocols": (0.03, 0.1),

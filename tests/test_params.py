@@ -1,15 +1,15 @@
 import json
 from pathlib import Path
 
+import nbformat
 import papermill
 import pytest
 from bs4 import BeautifulSoup
 from markdown_it import MarkdownIt
+from nbclient import NotebookClient
 
 from adclib.study import literal, params
 from adclib.study.params import ParameterError, from_notebook, resolve
-
-OPENING = "from adclib.study import Study\nstudy = Study.from_notebook(globals())"
 
 
 @pytest.fixture(autouse=True)
@@ -17,9 +17,11 @@ def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def typed(*cells, **later):
-    """The parameters of a kernel that has run these cells, and holds these other variables."""
-    return from_notebook({"In": ["", *cells, OPENING], "Path": Path} | later)
+def typed(*cells):
+    """The parameters of a fresh kernel that has run these cells."""
+    namespace = {"In": ["", *cells], "Path": Path}
+    exec("\n".join(cells), namespace)
+    return from_notebook(namespace)
 
 
 @pytest.mark.parametrize("name", params.shipped_files())
@@ -67,12 +69,25 @@ def test_a_misspelling_in_the_first_cell_is_refused_with_the_nearest_name():
         typed('dataset = "default"\nsampel = 100')
 
 
-def test_the_first_cell_counts_as_it_was_last_run():
-    first = 'dataset = "default"\nsample = None\nk = 9\nsampel = 1'
-    again = '_folder = Path("data")\ndataset = _folder / "a.csv"\nseed = 2'
-    found = typed(first, OPENING, "pool = study.pool()", again, pool=object(), k=9, sampel=1)
+def test_helpers_and_none_in_the_first_cell():
+    found = typed('_folder = Path("data")\ndataset = _folder / "a.csv"\nseed = 2')
     assert found == resolve({"dataset": str(Path("data/a.csv")), "seed": 2})
     assert typed('dataset = "default"\nsample = None').sample == 1000
+    with pytest.raises(ParameterError, match="Run the chapter's first cell again"):
+        typed('dataset = "default"', "study, k = object(), 3")
+
+
+def test_a_second_run_in_one_kernel_sees_only_the_edited_first_cell():
+    chapter = nbformat.read(params.shipped("notebooks") / "01_corpus.ipynb", 4)
+    first, opening = (cell.source for cell in chapter.cells[1:3])
+    edits = [f"{first}\nsample = 60\nk = 9", f"{first}\n# k = 9"]
+    edits += [first.replace("dataset =", "datset ="), first.replace("default", "gone.csv")]
+    show = "print(len(study.corpus), study.params.k); pool = k = 3"
+    cells = [nbformat.v4.new_code_cell(c) for edit in edits for c in (edit, opening, show)]
+    NotebookClient(nbformat.v4.new_notebook(cells=cells), allow_errors=True).execute()
+    assert [cells[n].outputs[0].text for n in (2, 5)] == ["60 9\n", "1000 5\n"]
+    (misspelt,), (missing,) = (cells[n].outputs[0].traceback for n in (7, 10))
+    assert "did you mean 'dataset'" in misspelt and str(Path.cwd()) in missing
 
 
 def test_what_papermill_injects_overlays_the_first_cell():
@@ -97,6 +112,10 @@ def test_a_readers_params_folder_counts_and_paths_start_from_it(tmp_path, monkey
     found = typed('dataset = "tickets"\nextensions = "mine.py"')
     assert found.k == 7 and Path(found.dataset).samefile(tmp_path / "tickets.csv")
     assert found.extension_files == [tmp_path / "mine.py"]
+    (tmp_path / "notebooks/solutions").mkdir()
+    monkeypatch.chdir("solutions")
+    assert Path(typed('dataset = "tickets.csv"').dataset) == tmp_path / "tickets.csv"
+    assert Path(typed('dataset = "x"').dataset) == tmp_path / "notebooks/x"
 
 
 @pytest.mark.parametrize("text", ['<b a="x"> $\\frac{ `a` [b](c)', "`", "a``b`", "*a*\n\n# b"])

@@ -26,7 +26,8 @@ from adclib import (
 )
 from adclib.methods.members import GRIDS
 from adclib.methods.regions import REGIONS, confidence
-from adclib.methods.smart import RULES, vote, weigh
+from adclib.methods.rules import RULES, Validated, weigh
+from adclib.methods.smart import vote
 from adclib.neighbors.region import Region
 from benchmarks import plain
 from tests.conftest import topics
@@ -78,8 +79,7 @@ def test_ties_and_fallbacks_match_a_plain_loop(seed, rule, members):
     similarities = -np.sort(-rng.choice([0, 0.25, 0.5], (20, 3)))
     region = Region(similarities, rng.rand(20, 8).argsort()[:, :3])
     votes = rng.randint(4, size=(20, members))
-    shares = vote(votes, weigh(rule, hits, region), region, hits, labels, 4)
-    np.testing.assert_allclose(weigh(RULES[rule], hits, region), weigh(rule, hits, region))
+    shares = vote(votes, weigh(rule, Validated(hits), region), region, hits, labels, 4)
     expected = [
         plain.vote(rule, *query, hits, labels) for query in zip(votes, *region, strict=True)
     ]
@@ -177,7 +177,9 @@ def test_regions_by_hand(region, data):
 
 def test_criteria_by_hand(data):
     # The member is right exactly when it is sure.
-    assert confidence([1, 1, 9, 9], np.array([0, 0, 1, 1]), [9, 1, 5]).tolist() == [1, 0, 0.5]
+    sure = np.array([[[0.45, 0.55]], [[0.05, 0.95]], [[0.75, 0.25]]])
+    past = Validated(np.array([[0], [1]]), probabilities=sure[:2])
+    np.testing.assert_allclose(confidence(past, sure).ravel(), [0, 1, 0.5])
     X, y, Q, _ = data
     smart = SmartClassifier(POOL).fit(X, y)
     hits, sure, both = (
@@ -197,10 +199,12 @@ def test_a_readers_rule_sees_one_region_of_real_neighbours():
         seen.append(hits.shape)
         return similarities**2 @ hits
 
-    assert weigh(squared, hits, region).tolist() == [[1, 0.25], [1, 1]] and seen == [(2, 2)]
+    assert weigh(squared, Validated(hits), region).tolist() == [[1, 0.25], [1, 1]] and seen == [
+        (2, 2)
+    ]
     for wrong in (lambda h, s: s.sum(), lambda h, s: -h.sum(axis=0), lambda h, s: h[0] * np.nan):
         with pytest.raises(ValueError, match="each of the 2 members"):
-            weigh(wrong, hits, region)
+            weigh(wrong, Validated(hits), region)
 
 
 def test_the_region_may_change_after_the_fit(data):

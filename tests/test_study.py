@@ -9,8 +9,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from sklearn.dummy import DummyClassifier
+from sklearn.model_selection import ShuffleSplit
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.pipeline import make_pipeline
 
-from adclib.study import Study, published, summary
+from adclib import Results, bag_of_words, friedman, mean_ranks
+from adclib.study import Study, published
 from adclib.study.params import resolve
 from adclib.study.summary import Summary
 from tests.conftest import topics, write_corpus
@@ -35,7 +40,9 @@ def store(run, methods, file="06_scores.csv", split="s", **record):
     Path("figures", run, "run.json").write_text(json.dumps(about))
     rows = [(m, n, s, s, f"{split}{n}") for m in methods for n, s in enumerate(methods[m], 1)]
     table = pd.DataFrame(rows, columns=["method", "fold", "macro_f1", "micro_f1", "split"])
-    table.assign(folds_planned=about["folds_planned"]).to_csv(path, index=False)
+    table.assign(
+        **{n: about[n] for n in ("corpus_checksum", "sample_size", "folds_planned")}
+    ).to_csv(path, index=False)
     return path
 
 
@@ -63,7 +70,8 @@ def test_no_other_run_takes_a_full_runs_folder(tmp_path):
 
 def test_a_sample_neither_counts_as_a_run_nor_replaces_the_summary(tmp_path):
     write_corpus(tmp_path / "yelp.csv", topics(60, 2))
-    for sample in (30, None):
+    for sample in (None, 30):
+        shutil.rmtree("figures/summary", ignore_errors=True)
         study = Study(resolve({"dataset": "yelp.csv", "sample": sample}))
         study.save("table", table := pd.DataFrame({"a": [1]}))
         Summary(study.outputs).save("09_table", table)
@@ -81,26 +89,24 @@ def test_only_methods_on_the_same_folds_are_ranked():
     )
     store("a", {"elsewhere": [100, 100]}, "11_scores.csv", split="other", folds_planned=2)
     store("b", {"X": [80, 70], "Y": [70, 80], "short": [90, 90]})
-    store("b-first1", {"X": [1], "Y": [2]}, folds_planned=2)
-    store("c-sample9", {"X": [1, 1], "Y": [2, 2]}, sampled=True)
-    store("b", {"stale": [99, 99]}, "08_scores.csv").with_suffix(".stopped").touch()
+    store("b-first1", {"X": [1], "Y": [2]}, folds_planned=2, max_folds=1)
+    store("b-sample9", {"X": [1, 1], "Y": [2, 2]}, sampled=True)
     ours = Summary("figures")
     assert ours.ranked.to_dict("index") == {"a": {"X": 74.5, "Y": 60}, "b": {"X": 75, "Y": 75}}
-    assert summary.mean_ranks(ours.ranked).to_dict() == {"X": 1.25, "Y": 1.75}
+    assert mean_ranks(ours.ranked).to_dict() == {"X": 1.25, "Y": 1.75}
     assert ours.standings.loc["b", "rank"].to_dict() == {"short": 1, "X": 2, "Y": 2}
     assert ours.left_out()["why"].to_dict() == {
         "b-first1": "b stands for the same corpus",
-        "c-sample9": "a sample, while there is a fuller run",
+        "b-sample9": "b stands for the same corpus",
         "short": "ran on 1 of 2 folds in a",
         "elsewhere": "ran on other folds in a; was not run in b",
         "only here": "was not run in b",
-        "the scores of chapter 08 in b": "it has failed or stepped aside since it wrote them",
     }
 
 
 def test_a_run_without_embeddings_never_stands_for_one_that_had_them(tmp_path):
     store("a", {"SMART+": [90, 91]}, "08_scores.csv")
-    store("a-123456", {"SMART+ (no embeddings)": [80, 81], "SVM": [1, 2]}, "08_scores.csv")
+    store("a-123456", {"SMART+ (no embeddings)": [80, 81], "SVM": [1, 2]}, "08_scores.csv", k=9)
     assert Summary("figures").ranked.to_dict("index") == {"a": {"SMART+": 90.5}}
 
     write_corpus(tmp_path / "c.csv", topics(60, 2))
@@ -133,7 +139,7 @@ def test_ties_in_the_paper_table_follow_holms_correction():
     t = 0.56 / (WOBBLE.std(ddof=1) * np.sqrt(1 / 5 + 1 / 4))
     assert (alone := 2 * stats.t.sf(t, 4)) < 0.05
     ours = Summary("figures")
-    assert ours.standings.loc[("a", "also near"), "p"] == pytest.approx(2 * alone)
+    assert ours.standings.loc[("a", "also near"), "p"] == pytest.approx(2 * alone, abs=1e-4)
     cells = ours.paper_table().loc["a"]
     assert cells["best"] == "91.00 ± 1.58*" and [cell[-1] for cell in cells[1:3]] == ["†", "†"]
     assert cells["far"][-1].isdigit()
@@ -144,14 +150,15 @@ def test_a_single_split_is_judged_by_mcnemar_and_banking77_beside_its_paper():
     file = store("banking77", {"A": [95], "B": [60]}, sample_size=13_083)
     assert Summary("figures").paper_table().iloc[0].tolist() == ["95.00*", "60.00 (not tested)"]
     answers = {"A": "y" * 19 + "n", "B": "y" * 12 + "n" * 8}
-    rows = [(m, n, "y", given) for m in answers for n, given in enumerate(answers[m])]
-    table = pd.DataFrame(rows, columns=["method", "document", "label", "prediction"])
+    rows = [(m, 1, n, "y", given) for m in answers for n, given in enumerate(answers[m])]
+    table = pd.DataFrame(rows, columns=["method", "fold", "document", "label", "prediction"])
     table.to_parquet(file.with_name("06_predictions.parquet"))
     ours = Summary("figures")
-    assert ours.standings["p"].iloc[1] == pytest.approx(2 * 0.5**7)
+    assert ours.standings["p"].iloc[1] == round(2 * 0.5**7, 4)
     assert ours.beside_published().iloc[0].tolist() == ["accuracy", 95, 93.66, 1.34]
 
     store("banking77", {"A": [60], "B": [95]})  # first in macro-F1, yet right less often
+    pd.read_csv(file).assign(micro_f1=[95, 60]).to_csv(file, index=False)
     assert Summary("figures").standings["verdict"].tolist() == ["best", "tied"]
 
 
@@ -198,8 +205,8 @@ def test_another_copy_of_a_corpus_is_named_and_not_mixed_in():
 def test_friedman_by_hand():
     # Always the same order: chi-squared is N(k - 1). Demšar's Table 5 gives q = 2.343 for three.
     table = pd.DataFrame([[3, 2, 1]] * 6, columns=list("ABC"))
-    test = summary.friedman(table)
-    assert test.statistic == pytest.approx(12) and summary.friedman(table[:4]) is None
+    test = friedman(table)
+    assert test.statistic == pytest.approx(12) and friedman(table[:4]) is None
     assert test.critical_difference == pytest.approx(2.343 * (3 * 4 / 36) ** 0.5, abs=1e-3)
 
 
@@ -208,3 +215,64 @@ def test_a_chapter_rerun_into_a_folder_of_the_first_version_is_ranked_with_the_r
     pd.read_csv(old).drop(columns="split").to_csv(old, index=False)
     store("a", {"new": 80 + WOBBLE[::-1]}, "08_scores.csv")
     assert list(Summary("figures").ranked) == ["new", "old"]
+
+
+METHODS = {"bayes": make_pipeline(bag_of_words(), MultinomialNB()), "guess": DummyClassifier()}
+METHODS["smooth"] = make_pipeline(bag_of_words(), MultinomialNB(alpha=0.001))
+
+
+@pytest.mark.parametrize("folds", [None, ShuffleSplit(6, test_size=0.4, random_state=0), "one"])
+def test_a_stored_result_gives_the_tests_of_the_fresh_one(folds, study):
+    opened = study()
+    fresh = opened.run(METHODS, opened.folds[:1] if folds == "one" else folds)
+    opened.publish("11", fresh)
+    stored = Results.load(opened.outputs.folder)
+    for table in Results.summary, Results.compare:
+        pd.testing.assert_frame_equal(table(stored), table(fresh), atol=0.011)
+    in_paper = Summary("figures").standings.droplevel(0)
+    np.testing.assert_allclose(in_paper["p"], fresh.standings()["p"], atol=2e-4)
+
+
+def test_folds_beside_a_corpus_own_split(tmp_path):
+    corpus = topics(90, 2)
+    parts = np.where(np.arange(90) < 60, "train", "test")
+    pd.DataFrame({"text": corpus.texts, "label": corpus.labels, "split": parts}).to_csv("c.csv")
+    given = {"dataset": "c.csv", "split_column": "split"}
+    own = Study(resolve({"n_jobs": 1} | given))
+    own.publish("06", own.run(METHODS))
+    own.publish("11", own.run({"bayes": METHODS["bayes"], "mine": DummyClassifier()}, 3))
+    left_out = Summary("figures").standings.droplevel(0)["left out"]
+    assert set(left_out.index[left_out == "ran on other folds"]) == {"bayes (chapter 11)", "mine"}
+    assert "3 folds that ignore its own" in Study(resolve({"folds": 3} | given)).protocol
+    with pytest.raises(ValueError, match="cannot be repeated"):
+        Study(resolve({"repeats": 2} | given))
+
+
+def test_names_and_folds_are_matched_with_care(study):
+    opened = study()
+    with pytest.raises(ValueError, match="Two different methods are named 'SVM'"):
+        opened.run({"SVM": DummyClassifier()}) | opened.run(["SVM"])
+    forward, splits = opened.run(METHODS), [(f.train, f.test) for f in opened.folds]
+    assert opened.run(METHODS, opened.folds[::-1]).by_fold().equals(forward.by_fold())
+    both = (forward | opened.run(METHODS, splits[::-1]).named("{} again")).by_fold()
+    assert both["bayes"].equals(both["bayes again"])
+    later = opened.pool(folds=opened.folds[:1:-1]).smart().by_fold()
+    assert later.equals(opened.pool().smart().by_fold().loc[3:])
+
+
+def test_repeats_cut_new_folds_and_keep_the_corrected_test(study):
+    opened = study(repeats=3)
+    results = opened.run(METHODS)
+    assert opened.outputs.folder.name == "topics-4folds-3repeats"
+    assert results.scores["split"].nunique() == 12
+    gaps = results.by_fold().eval("bayes - smooth")
+    t = gaps.mean() / gaps.std() / (1 / 12 + 1 / 3) ** 0.5
+    assert results.compare()["p"].iloc[1] == pytest.approx(2 * stats.t.sf(abs(t), 11), abs=1e-4)
+
+
+def test_the_summary_keeps_extensions_and_a_sample_with_no_fuller_run():
+    store("a", {"SVM": [70, 71]}, "08_scores.csv", extensions=None)
+    store("a-123456", {"SVM": [70, 71], "mine": [1, 2]}, extensions="mine.py")
+    store("b-sample9", {"SVM": [1, 1], "mine": [2, 2]}, sampled=True)
+    ours = Summary("figures")
+    assert ours.ranked.shape == (2, 2) and list(ours.paper_table().index) == ["a", "b (sample)"]

@@ -3,62 +3,64 @@
 import os
 import shlex
 import subprocess
+import sys
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from adclib.batch.chapters import Chapter
+from adclib.corpora.load import NAMES
 from adclib.labelling.quality import accuracy_interval
-from adclib.metrics import macro_f1
+from adclib.runs.results import Results
+from adclib.runs.score_files import PLUS, PLUS_ON_WORDS
 from adclib.study.params import READING
 from adclib.study.session import Study
-from adclib.study.standings import LESSER, PLUS, read_predictions, read_scores, standings
 
 CONFUSIONS = 3
+BEST_MEMBER = "Best member"  # another classifier in each fold, so it cannot be the answer
 
 
 def answer(study: Study, chapters: list[Chapter]) -> dict[str, Any] | None:
     """What the report's template needs, from the scores that these very chapters wrote. None if
     they wrote none.
     """
-    written = {path: run for chapter in chapters for path, run in chapter.scores.items()}
-    scores = read_scores(path for path in written if written[path] == study.outputs.folder)
-    if scores.empty:
+    folder = study.outputs.folder
+    if not (files := [file for c in chapters for file in c.scores if folder in file.parents]):
         return None
-    table = standings(scores)
-    leaders = list(table.index[table["verdict"] == "best"])
-    plus = next((name for name in (PLUS, PLUS + LESSER) if name in table.index), None)
-    best = plus if plus and plus in leaders else leaders[0]
-    others = table[table["left out"] == ""].drop(best)
-    found = {"table": table, "best": best, "plus": plus, "others": others}
-    found |= {"command": train_command(study, plus != PLUS + LESSER), "folds": table["folds"][best]}
-    answers = read_predictions(scores, best)
-    return found | _quality(study, answers) if len(answers) else found
+    results = Results.load(files)
+    table = results.standings()
+    if table.index[0] == BEST_MEMBER and len(table) > 1:
+        table = results.only(*table.index[1:]).standings()
+    ranked = table[table["left out"] == ""]
+    plus = next((name for name in (PLUS, PLUS_ON_WORDS) if name in table.index), None)
+    best = plus if plus in ranked.index[ranked["verdict"] == "best"] else ranked.index[0]
+    found = {"table": table, "best": best, "plus": plus, "others": ranked.drop(best)}
+    found["command"] = train_command(study, plus != PLUS_ON_WORDS)
+    return found | _quality(study, results.only(str(plus or best)).predictions)
 
 
 def _quality(study: Study, answers: pd.DataFrame) -> dict[str, Any]:
     """Accuracy over all tested documents, beside the best that one constant answer can do."""
+    answers = answers.drop_duplicates("document")  # of several repeats, the first counts
     labels, right = answers["label"], answers["label"] == answers["prediction"]
-    groups = None if study.groups is None else study.groups[answers.index]
+    groups = None if study.groups is None else study.groups[answers["document"]]
     always_right = np.tile([0, 1], (len(right), 1))  # the labels then say where it really was
     sizes = labels.value_counts()
-    guesses = [
-        macro_f1(own, np.full(len(own), sizes.index[0]))
-        for _, own in labels.groupby(answers["fold"])
-    ]
     wrong = answers[~right].value_counts(["label", "prediction"]).head(CONFUSIONS)
     return {
         "tested": len(answers),
         "interval": accuracy_interval(always_right, right.astype(int), [0, 1], groups),
-        "guess": (sizes.index[0], sizes.iloc[0] / len(labels), np.mean(guesses)),
+        "guess": (sizes.index[0], sizes.iloc[0] / len(labels)),
         "confusions": [(*pair, count, sizes[pair[0]]) for pair, count in wrong.items()],
     }
 
 
 def train_command(study: Study, embeddings: bool) -> str:
     """The command that trains SMART+ on the corpus as this study read it."""
-    p, words = study.params, ["adclib", "train", study.params.dataset]
+    p = study.params
+    corpus = p.dataset if p.dataset in NAMES else os.path.abspath(os.path.expanduser(p.dataset))
+    words = [sys.executable, "-m", "adclib", "train", corpus]  # it runs from any folder and shell
     options = {name: getattr(p, name) for name in READING}
     options["language"] = None if p.language == study.outputs.guessed_language else p.language
     options["model"] = p.plus_model if embeddings else "none"

@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import shutil
+import subprocess
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,9 +16,12 @@ from nbclient.exceptions import CellExecutionError, DeadKernelError
 from papermill.parameterize import parameterize_notebook
 from tqdm import tqdm
 
+from adclib.atomic import save
 from adclib.common import RELAY
-from adclib.study.outputs import NO_EMBEDDINGS, SCORES
-from adclib.study.params import ParameterError, home, shipped
+from adclib.errors import ParameterError
+from adclib.runs.score_files import SCORES
+from adclib.study.outputs import NO_EMBEDDINGS
+from adclib.study.params import home, shipped
 from adclib.study.prose import STEPS_ASIDE
 
 DIED = "Its kernel died, as when memory runs out. Fewer n_jobs or a sample need less."
@@ -26,30 +31,18 @@ DIED = "Its kernel died, as when memory runs out. Fewer n_jobs or a sample need 
 class Chapter:
     """A notebook and, once it has run, its outputs.
 
-    `failure` is the cause or empty, and `reached` counts the cells that were started. `written`
-    has an entry for each folder that it opened and each file that it saved: the `path`, the folder
-    of its `run`, and that run's `params`.
+    `failure` is the cause or empty, and `reached` counts the cells that were started. `folder` and
+    `params` are those of the study that it opened, and `scores` the files of scores that it stored.
     """
 
     name: str
     notebook: Any
     failure: str = ""
     reached: int = 0
-    written: list[dict[str, Any]] = field(default_factory=list)
-
-    @property
-    def number(self) -> int:
-        return _number(self.name)
-
-    @property
-    def scores(self) -> dict[Path, Path]:
-        """Each file of scores that it wrote, and that file's run."""
-        runs = {Path(entry["path"]): Path(entry["run"]) for entry in self.written}
-        return {path: run for path, run in runs.items() if path.match(SCORES)}
-
-    @property
-    def lacked_embeddings(self) -> bool:
-        return any(Path(e["path"]) == Path(e["run"], NO_EMBEDDINGS) for e in self.written)
+    folder: Path | None = None
+    params: Any = None
+    scores: list[Path] = field(default_factory=list)
+    lacked_embeddings: bool = False
 
     def said(self, tag: str | None = None) -> list[str]:
         """The Markdown that its cells printed; with a tag, only those cells."""
@@ -119,14 +112,10 @@ def execute(chapter: Chapter, given: dict[str, Any], kernel: str, relay: Path) -
         chapter.notebook = parameterize_notebook(
             chapter.notebook, given, False, "Parameters", kernel, "python"
         )
-    quiet = ["--IPKernelApp.log_level=CRITICAL"]
-    client = _Client(chapter.notebook, kernel_name=kernel, extra_arguments=quiet)
+    client = _Client(chapter.notebook, kernel_name=kernel)
     client.log.disabled = True  # it would announce a dead kernel in its own words
-    (relay / "written").write_text("")
-    # A closing kernel waits in vain for joblib's tracker, which tidies up only after it, and warns.
-    filters = f"{os.environ.get('PYTHONWARNINGS', '')},ignore:resource_tracker"
-    try:
-        with client.setup_kernel(env=os.environ | {RELAY: str(relay), "PYTHONWARNINGS": filters}):
+    try:  # a kernel's own log is noise; what a cell prints comes through the client
+        with client.setup_kernel(env=os.environ | {RELAY: str(relay)}, stderr=subprocess.DEVNULL):
             cast(Any, client.km).shutdown_wait_time = 2
             for place, cell in enumerate(chapter.notebook.cells):
                 chapter.reached = place + 1
@@ -139,5 +128,17 @@ def execute(chapter: Chapter, given: dict[str, Any], kernel: str, relay: Path) -
         chapter.failure = DIED
     except RuntimeError as error:  # the kernel did not start
         chapter.failure = f"{error}."
-    lines = (relay / "written").read_text().split("\n")[:-1]
-    chapter.written = list(map(json.loads, lines))
+    _collect(chapter, relay / "opened", relay / "stage")
+
+
+def _collect(chapter: Chapter, opened: Path, stage: Path) -> None:
+    """Move what a chapter wrote into the results folder, unless it failed."""
+    if not opened.exists():
+        return
+    folder, chapter.params = json.loads(opened.read_text())
+    chapter.folder, chapter.lacked_embeddings = Path(folder), any(stage.glob(f"*/{NO_EMBEDDINGS}"))
+    for draft in [] if chapter.failure else filter(Path.is_file, stage.rglob("*")):
+        save(path := chapter.folder.parent / draft.relative_to(stage), draft.read_bytes())
+        chapter.scores += [path] * path.match(SCORES)
+    opened.unlink()
+    shutil.rmtree(stage, ignore_errors=True)

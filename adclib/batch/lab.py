@@ -6,11 +6,11 @@ from pathlib import Path
 
 from adclib.study.params import shipped
 
-BROUGHT = {"notebooks": "**/*.ipynb", "params": "*.yml", "docs": "glossary.md"}
+BROUGHT = {"notebooks": "**/*.ipynb", "params": "*.yml", "docs": "*.md"}
 
 
 def copy_chapters(folder: Path) -> None:
-    """Copy the notebooks, params files and glossary that the folder lacks, and touch no other."""
+    """Copy the notebooks, params files and manual that the folder lacks, and touch no other."""
     for name, pattern in BROUGHT.items():
         for source in shipped(name).glob(pattern):
             target = folder / name / source.relative_to(shipped(name))

@@ -2,6 +2,7 @@
 
 import base64
 import re
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -121,6 +122,6 @@ def write_report(path: Path, runs: list[tuple[Study, list[Chapter]]]) -> None:
         loader=jinja2.PackageLoader("adclib.batch", ""), autoescape=True, trim_blocks=True
     )
     page = environment.get_template("report.html.jinja")
-    text = page.render(runs=shown, glossary=_html(glossary, own, "term-"))
+    text = page.render(runs=shown, date=date.today(), glossary=_html(glossary, own, "term-"))
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8", errors="replace")

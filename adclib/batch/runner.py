@@ -20,10 +20,11 @@ from adclib.batch import chapters
 from adclib.batch.chapters import Chapter
 from adclib.batch.report import write_report
 from adclib.common import watched
+from adclib.errors import ParameterError
 from adclib.representations.words import bag_of_words
 from adclib.runs.evaluation import connect
-from adclib.study.outputs import NO_EMBEDDINGS, STOPPED
-from adclib.study.params import ParameterError, Parameters, read_file, resolve
+from adclib.study.outputs import NO_EMBEDDINGS
+from adclib.study.params import Parameters, read_file, resolve
 from adclib.study.session import Study
 
 SUMMARY = "09_summary"  # it gathers what the others wrote, so it runs after all of them
@@ -51,7 +52,6 @@ def run_study(targets: list[str], overrides: dict[str, Any], kernel: str = "pyth
             Path(relay, "progress").write_text("")
             bar.set_description_str(title)
             chapters.execute(chapter, run.given, kernel, Path(relay))
-            _mark_stale(chapter, run.study.outputs.folder)
             state = "stepped aside" if chapter.stepped_aside else "done"
             state = f"failed. {chapter.failure}" if chapter.failure else state
             bar.write(f"{title} ({monotonic() - started:.0f} s) {state}", sys.stderr)
@@ -119,22 +119,12 @@ def _bar(total: int, relay: Path) -> Iterator[Any]:
             ended.set()
 
 
-def _mark_stale(chapter: Chapter, folder: Path) -> None:
-    """Keep the summary from an earlier run's scores, if the chapter stopped short of new ones."""
-    folder = Path(chapter.written[-1]["run"]) if chapter.written else folder
-    scores = (
-        folder / (NO_EMBEDDINGS * chapter.lacked_embeddings) / f"{chapter.number:02}_scores.csv"
-    )
-    if (why := chapter.failure or chapter.stepped_aside) and scores.exists() and not chapter.scores:
-        scores.with_suffix(STOPPED).write_text(why, "utf-8")
-
-
 def _keep(run: Run) -> Path:
     """Write the executed notebooks, and return the folder for their report."""
     scoring = [chapter for chapter in run.chapters if chapter.scores and chapter.name != SUMMARY]
-    opened = [chapter.written[0] for chapter in scoring or run.chapters if chapter.written]
-    if opened and all(Path(entry["run"]) != run.study.outputs.folder for entry in opened):
-        run.study = Study(Parameters(**opened[0]["params"]))  # the first cells chose another run
+    opened = [chapter for chapter in scoring or run.chapters if chapter.folder]
+    if opened and all(chapter.folder != run.study.outputs.folder for chapter in opened):
+        run.study = Study(Parameters(**opened[0].params))  # the first cells chose another run
     lacked = any(chapter.lacked_embeddings for chapter in run.chapters)
     folder = run.study.outputs.folder / (NO_EMBEDDINGS * lacked)
     for chapter in run.chapters:

@@ -9,7 +9,6 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LogisticRegression, SGDClassifier
-from sklearn.naive_bayes import MultinomialNB
 from sklearn.svm import LinearSVC
 
 from adclib.common import Array, Matrix, thread_pools
@@ -118,14 +117,3 @@ class LinearSvm(LinearMember):
         with liblinear():
             model.fit(X, codes)
         return model.coef_, model.intercept_
-
-
-class NaiveBayes(LinearMember):
-    """`MultinomialNB`."""
-
-    def __init__(self, alpha: float = 1) -> None:
-        self.alpha = alpha
-
-    def _solve(self, X: Matrix, codes: Array) -> tuple[Array, Array]:
-        model = MultinomialNB(alpha=self.alpha).fit(X, codes)
-        return model.feature_log_prob_, model.class_log_prior_

@@ -41,7 +41,7 @@ def to_rbf(products: Array, left: Array, right: Array, gamma: float) -> None:
         np.exp(block, out=block)
 
 
-class Duels:
+class OneVsOne:
     """A fitted one-vs-one SVC, evaluated by matrix products rather than row by row."""
 
     def __init__(self, kernel: Array, y: Array, C: float) -> None:
@@ -63,14 +63,14 @@ class Duels:
         for own, coefficients in enumerate(self.coefficients):
             halves[own] = coefficients.T @ kernel[:, self.edges[own] : self.edges[own + 1]].T
         i, j = self.first, self.second
-        duels = halves[i, j] + halves[j, i] + self.intercepts[:, None]
-        duels[duels == 0] = -1e-300  # libsvm gives a draw to the second class
-        halves[i, j], halves[j, i] = duels, -duels
+        pairs = halves[i, j] + halves[j, i] + self.intercepts[:, None]
+        pairs[pairs == 0] = -1e-300  # libsvm gives a draw to the second class
+        halves[i, j], halves[j, i] = pairs, -pairs
         halves[range(count), range(count)] = np.inf
         return halves
 
     def winners(self, kernel: Array) -> Array:
-        """The class that wins most duels, given the kernel against the support vectors."""
+        """The class that wins most pairs, given the kernel against the support vectors."""
         return self.classes[(self.margins(kernel) > 0).sum(axis=1).argmax(axis=0)]
 
     def batches(self, queries: int) -> Iterator[slice]:
@@ -90,21 +90,21 @@ class KernelSvm(ClassifierMixin, BaseEstimator):
         norms, self.gamma_ = kernel.diagonal().copy(), scale_gamma(X)
         if self.kernel == "rbf":
             to_rbf(kernel, norms, norms, self.gamma_)
-        self.duels_ = Duels(kernel, y, self.C)
-        self.classes_ = self.duels_.classes
-        self.support_columns_ = transposed(X[self.duels_.support].astype(np.float64))
-        self.support_norms_ = norms[self.duels_.support]
+        self.pairs_ = OneVsOne(kernel, y, self.C)
+        self.classes_ = self.pairs_.classes
+        self.support_columns_ = transposed(X[self.pairs_.support].astype(np.float64))
+        self.support_norms_ = norms[self.pairs_.support]
         return self
 
     def predict(self, X: Matrix) -> Array:
-        return np.concatenate([self.duels_.winners(kernel) for kernel in self._kernels(X)])
+        return np.concatenate([self.pairs_.winners(kernel) for kernel in self._kernels(X)])
 
     def decision_function(self, X: Matrix) -> Array:
-        """Each class's margin in its worst duel."""
-        return np.vstack([self.duels_.margins(kernel).min(axis=1).T for kernel in self._kernels(X)])
+        """Each class's margin in its worst pair."""
+        return np.vstack([self.pairs_.margins(kernel).min(axis=1).T for kernel in self._kernels(X)])
 
     def _kernels(self, X: Matrix) -> Iterator[Array]:
-        for rows in self.duels_.batches(X.shape[0]):
+        for rows in self.pairs_.batches(X.shape[0]):
             queries = like(X[rows], self.support_columns_)
             kernel = safe_sparse_dot(queries, self.support_columns_, dense_output=True)
             if self.kernel == "rbf":
@@ -128,7 +128,7 @@ class SharedGram:
                 to_rbf(inner, norms[train], norms[train], gamma)
                 to_rbf(outer, norms[test], norms[train], gamma)
             for i, C in chosen.items():
-                duels = Duels(inner, self.y[train], C)
-                blocks = (outer[rows].take(duels.support, 1) for rows in duels.batches(len(test)))
-                predictions[i] = np.concatenate([duels.winners(block) for block in blocks])
+                pairs = OneVsOne(inner, self.y[train], C)
+                blocks = (outer[rows].take(pairs.support, 1) for rows in pairs.batches(len(test)))
+                predictions[i] = np.concatenate([pairs.winners(block) for block in blocks])
         return [predictions[i] for i in range(len(candidates))]

@@ -8,14 +8,14 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import ParameterGrid
-from sklearn.naive_bayes import GaussianNB
+from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from adclib.common import Array, Matrix, check_option
 from adclib.fast.forest import SharedTrees
 from adclib.fast.knn import Knn, SharedNeighbors
-from adclib.fast.linear import LinearSvm, Logistic, NaiveBayes, Sgd
+from adclib.fast.linear import LinearSvm, Logistic, Sgd
 from adclib.fast.svm import KernelSvm, SharedGram
 from adclib.matrices import has_negatives
 
@@ -112,7 +112,7 @@ def member_for(member: Any, X: Matrix, seed: int, backend: str = "auto") -> Memb
         "sgd": Member(Sgd(random_state=seed), sketch={"max_iter": 20}),
         "logistic": Member(Logistic(random_state=seed), sampled=True),
         "svm": Member(KernelSvm(), trials=SharedGram, sampled=True),
-        "naive_bayes": Member(NaiveBayes()),
+        "naive_bayes": Member(MultinomialNB()),
         "random_forest": Member(forest, trials=SharedTrees, sketch={"n_estimators": 30}),
         "knn": Member(Knn(backend=backend), trials=SharedNeighbors),
     }[name]

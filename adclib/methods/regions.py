@@ -15,6 +15,7 @@ from sklearn.utils import gen_batches
 
 from adclib.common import Array, Matrix
 from adclib.matrices import canonical, like
+from adclib.methods.rules import Validated
 from adclib.methods.tuning import quiet_convergence
 from adclib.neighbors.cosine import CosineNeighbors, unit_rows
 from adclib.neighbors.region import Region
@@ -24,9 +25,12 @@ CELLS_PER_BLOCK = 2**22
 FAINT = 0.5  # features then add at most a quarter of one member's agreement
 
 
-def confidence(past_margins: Array, hits: Array, margins: Array) -> Array:
-    """How often a member was right, in validation, when its vote led by as much as it does now."""
-    return IsotonicRegression(out_of_bounds="clip").fit(past_margins, 1.0 * hits).predict(margins)
+def confidence(past: Validated, probabilities: Array) -> Array:
+    """How often each member was right, in validation, when its vote led by as much as now."""
+    before, now = (np.diff(np.sort(p)[..., -2:]).T[0] for p in (past.probabilities, probabilities))
+    rate = IsotonicRegression(out_of_bounds="clip")
+    members = zip(before, 1.0 * past.hits.T, now, strict=True)
+    return np.column_stack([rate.fit(leads, hits).predict(lead) for leads, hits, lead in members])
 
 
 class RegionFinder:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from math import ceil
+from typing import Any
 
 import numpy as np
 
@@ -17,14 +18,16 @@ FIRST_MARGIN = 0.04  # who stays after the cheap first look
 FOLD_MARGIN, FINALISTS = 0.01, 3  # who stays after the first inner fold
 
 
-def grid_scores(member: Member, X: Matrix, y: Array, search: str, seed: int) -> Array:
+def grid_scores(
+    member: Member, X: Matrix, y: Array, search: str, seed: int, groups: Any = None
+) -> Array:
     """Macro-F1 of shape (candidates, inner folds); NaN where a candidate was not tried."""
     candidates = member.candidates
     scores = np.full((len(candidates), FOLDS), np.nan)
-    if len(candidates) == 1 or len(y) < FOLDS:
+    if len(candidates) == 1 or len(y if groups is None else set(groups)) < FOLDS:
         return scores
     codes = np.unique(y, return_inverse=True)[1]
-    splits = [s for s in stratified_folds(codes, FOLDS, seed) if np.ptp(codes[s[0]]) > 0]
+    splits = [s for s in stratified_folds(codes, FOLDS, seed, groups) if np.ptp(codes[s[0]]) > 0]
     # A reader's estimator may name classes in its settings; ours are quicker on numbers.
     y = y if member.own else codes
     trials = member.trials(member.estimator, X, y)

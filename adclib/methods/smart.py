@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -17,43 +17,20 @@ from adclib.matrices import checked
 from adclib.methods.explanation import explanation
 from adclib.methods.members import POOLS
 from adclib.methods.regions import REGIONS, RegionFinder, confidence
-from adclib.methods.tuning import TunedClassifier, margins, quiet_convergence, validation_splits
+from adclib.methods.rules import RELATIVES, RULES, Validated, scaled, weigh
+from adclib.methods.tuning import (
+    TunedClassifier,
+    class_probabilities,
+    kept_together,
+    quiet_convergence,
+    validation_splits,
+)
 from adclib.neighbors.cosine import check_backend
 from adclib.neighbors.region import Region
 from adclib.targets import blaming, encode_labels, seed_from
 
-Rule: TypeAlias = Callable[[Array, Array], Any]
-
-# Each takes a region's hits (neighbours, members) and similarities, or many regions' at once.
-RULES: dict[str, Rule] = {
-    "vm": lambda hits, similarities: hits.any(axis=-2),
-    "pa": lambda hits, similarities: hits.sum(axis=-2),
-    "ps": lambda hits, similarities: np.einsum("...n,...nm->...m", similarities, hits),
-}
 CRITERIA = ("hits", "confidence", "both")
 TIE_BREAK = 1e-9  # far above rounding error, far below any real difference in weight
-
-
-def weigh(rule: str | Rule, hits: Array, region: Region) -> Array:
-    """Each member's weight for each query, from its `hits` on the validation documents.
-
-    The largest weight is 1. With no neighbour, hits say nothing, and all are 1.
-    """
-    near = region.similarities > 0
-    local, earned = hits[region.indices] * near[..., None], np.ones((len(near), hits.shape[1]))
-    known = np.flatnonzero(near.any(axis=1))
-    if isinstance(rule, str):
-        earned[known] = RULES[rule](local, region.similarities)[known]
-        return _scaled(earned)
-    for query in known:
-        own = np.asarray(rule(1.0 * local[query, near[query]], region[0][query, near[query]]))
-        if own.shape != hits.shape[1:] or not (np.isfinite(own) & (own >= 0)).all():
-            raise ValueError(
-                f"A rule must give each of the {hits.shape[1]} members a weight of 0 or more, "
-                f"got {own.tolist()}."
-            )
-        earned[query] = own
-    return _scaled(earned)
 
 
 def vote(
@@ -81,10 +58,6 @@ def _count(votes: Array, weights: Array, seniority: Array, classes: int) -> Arra
     return totals / totals.sum(axis=1, keepdims=True)
 
 
-def _scaled(weights: Array) -> Array:
-    return weights / np.maximum(weights.max(axis=1, keepdims=True), np.finfo(float).tiny)
-
-
 class SmartClassifier(ClassifierMixin, BaseEstimator):
     """Dynamic weighting of a pool of classifiers (da Silva, 2020).
 
@@ -98,10 +71,12 @@ class SmartClassifier(ClassifierMixin, BaseEstimator):
         SGD, logistic regression, SVM and naive Bayes; those with a random forest and kNN; or
         your own. A member is what `TunedClassifier` takes: an estimator, alone or with a grid,
         or one of our names.
-    rule : {"ps", "pa", "vm"} or function
+    rule : {"ps", "pa", "vm"}, {"OLA", "LCA", "MCB", "KNORA-U", "KNORA-E", "META-DES"} or function
         A member's weight: the summed similarity of the neighbours that it got right, their
-        number, or 1 if there is any. A function gets one region's `hits` (neighbours, members)
-        and `similarities` (neighbours,), and returns a weight per member.
+        number, or 1 if there is any. The six others are the standard methods of dynamic selection.
+        A function gets one region's `hits` (neighbours, members) and `similarities` (neighbours,),
+        and returns a weight per member. If it has such arguments, it also gets the members'
+        `votes` (members,), as positions in `classes_`, and `probabilities` (members, classes).
     k : int
         Neighbours per query, capped at the number of validation documents.
     validation : float or scikit-learn splitter
@@ -114,6 +89,9 @@ class SmartClassifier(ClassifierMixin, BaseEstimator):
         their distance; or the k on which the members voted most like they do on the query.
     competence : {"hits", "confidence", "both"}
         The rule's weight; how often a member is right when this sure of its vote; their product.
+    twins_together : bool
+        Keep identical rows on one side of the validation split, and of each inner fold. Otherwise
+        a member earns hits on rows that it has learnt. False is the thesis's way.
     backend : {"auto", "cpu", "torch", "cuml"}
         Where neighbours are searched; see `CosineNeighbors`.
     random_state : int, RandomState or None
@@ -141,12 +119,13 @@ class SmartClassifier(ClassifierMixin, BaseEstimator):
         self,
         pool: str | list[tuple[str, Any]] = "four",
         *,
-        rule: str | Rule = "ps",
+        rule: str | Callable[..., Any] = "ps",
         k: int = 5,
         validation: Any = 0.36,
         search: str = "fast",
         region: str = "knn",
         competence: str = "hits",
+        twins_together: bool = True,
         backend: str = "auto",
         random_state: Any = 0,
         n_jobs: int | None = None,
@@ -158,24 +137,28 @@ class SmartClassifier(ClassifierMixin, BaseEstimator):
         self.search = search
         self.region = region
         self.competence = competence
+        self.twins_together = twins_together
         self.backend = backend
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Matrix, y: Any) -> Self:
-        """Train the pool on features X, sparse or dense."""
+    def fit(self, X: Matrix, y: Any, groups: Any = None) -> Self:
+        """Train the pool on features X, sparse or dense. Each of `groups` is kept together too."""
         self._check_voting()
         check_backend(self.backend)
         X = checked(self, X, reset=True)
         self.classes_, codes = encode_labels(X, y)
         self.seed_, labels = seed_from(self.random_state), self.classes_[codes]
-        splits = validation_splits(self.validation, X, labels, self.seed_)  # the same for all
+        groups = kept_together(X, groups, self.twins_together)
+        splits = validation_splits(self.validation, labels, self.seed_, groups)  # the same for all
 
         def train(name: str, member: Any) -> TunedClassifier:
-            tuned = TunedClassifier(member, validation=splits, search=self.search)
+            tuned = TunedClassifier(
+                member, validation=splits, search=self.search, twins_together=False
+            )
             tuned.set_params(backend=self.backend, random_state=self.seed_, n_jobs=self.n_jobs)
             with blaming(name):
-                return tuned.fit(X, labels)
+                return tuned.fit(X, labels, groups)
 
         pool, threads = self._pool(), Parallel(self.n_jobs, require="sharedmem")
         with quiet_convergence() if isinstance(self.pool, str) else nullcontext():  # of all threads
@@ -186,8 +169,8 @@ class SmartClassifier(ClassifierMixin, BaseEstimator):
         self.validation_indices_ = rows = fits[0].validation_indices_
         self.hits_ = np.column_stack([fit.hits_ for fit in fits])
         self.votes_ = np.column_stack([fit.votes_ for fit in fits])
-        self.margins_ = np.column_stack([fit.margins_ for fit in fits])
-        self.rows_, self.codes_ = X[rows], codes[rows]
+        probabilities = np.stack([fit.probabilities_ for fit in fits], axis=1)
+        self.past_ = Validated(self.hits_, self.votes_, codes[rows], probabilities, X[rows])
         self.finder_ = self._finder()
         return self
 
@@ -218,25 +201,29 @@ class SmartClassifier(ClassifierMixin, BaseEstimator):
         self._check_voting()
         X, models = checked(self, X), self.members_.values()
         votes = np.column_stack([self.classes_.searchsorted(m.predict(X)) for m in models])
-        if self.competence != "hits":
-            past = zip(self.margins_.T, self.hits_.T, models, strict=True)
-            sure = np.column_stack([confidence(a, hit, margins(m, X)) for a, hit, m in past])
-        finder = self.finder_ if self.finder_.kind == self.region else self._finder()
+        probabilities = np.zeros((len(votes), 0, 0))  # they can cost more than all the rest
+        if self.rule == "META-DES" or callable(self.rule) or self.competence != "hits":
+            probabilities = np.stack([class_probabilities(m, X, self.classes_) for m in models], 1)
+        finder, past = (
+            self.finder_ if self.finder_.kind == self.region else self._finder(),
+            self.past_,
+        )
         for rows, region in finder.regions(X, votes, self.k):
-            weights = weigh(self.rule, self.hits_, region)
+            weights = weigh(self.rule, past, region, votes[rows], probabilities[rows])
             if self.competence != "hits":
-                weights = _scaled(sure[rows] * (weights if self.competence == "both" else 1))
-            shares = vote(votes[rows], weights, region, self.hits_, self.codes_, len(self.classes_))
+                sure = confidence(past, probabilities[rows])
+                weights = scaled(sure * (weights if self.competence == "both" else 1))
+            shares = vote(votes[rows], weights, region, past.hits, past.labels, len(self.classes_))
             yield rows, votes[rows], weights, region, shares
 
     def _finder(self) -> RegionFinder:
-        past = self.rows_, self.votes_, len(self.classes_), self.seed_
+        past = self.past_.rows, self.votes_, len(self.classes_), self.seed_
         return RegionFinder(self.region, *past, backend=self.backend, n_jobs=self.n_jobs)
 
     def _check_voting(self) -> None:
         """These four may change between predictions, with no new fit."""
         if not callable(self.rule):
-            check_option("rule", self.rule, RULES)
+            check_option("rule", self.rule, RULES | RELATIVES)
         check_option("region", self.region, REGIONS)
         check_option("competence", self.competence, CRITERIA)
         check_count("k", self.k)

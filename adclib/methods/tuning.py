@@ -8,32 +8,47 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from joblib import parallel_config
+from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from adclib.common import Array, Matrix, check_option
 from adclib.matrices import checked
 from adclib.methods.members import Member, member_for
 from adclib.methods.search import SEARCHES, grid_scores, winner
-from adclib.splits import Split, holdout
+from adclib.splits import Split, holdout, splits_by
 from adclib.targets import encode_labels, seed_from
+from adclib.twins import joined
 
 
-def validation_splits(validation: Any, X: Matrix, y: Array, seed: int) -> list[Split]:
+def kept_together(X: Matrix, groups: Any, twins: bool) -> Array:
+    """A number per row, shared within each of `groups` and, for `twins`, by identical rows."""
+    own = np.arange(X.shape[0])
+    if twins:  # two random projections tell rows apart; empty rows have nothing in common
+        keys = np.ascontiguousarray(X @ np.random.RandomState(0).rand(X.shape[1], 2), "f4")
+        own = pd.factorize(np.where(keys.any(axis=1), keys.view("i8").ravel(), own))[0]
+    check_consistent_length(own, groups)
+    return own if groups is None else joined(own, groups)
+
+
+def validation_splits(validation: Any, y: Array, seed: int, groups: Array) -> list[Split]:
     """The (train, validate) positions that a share or a scikit-learn splitter asks for."""
     if isinstance(validation, list):
         return validation
     if hasattr(validation, "get_n_splits"):
-        return list(validation.split(X, y))
+        return splits_by(validation, y, y, groups)
     if not isinstance(validation, Real) or not 0 < float(validation) < 1:
         raise ValueError(
             f"validation must be a share between 0 and 1 or a splitter, got {validation!r}."
         )
-    train, held = holdout(y, float(validation), seed)
+    train, held = holdout(y, float(validation), seed, groups)
+    if not len(held):  # each class is a single group, so there is nothing new to validate on
+        train, held = holdout(y, float(validation), seed)
     if not len(held):
         raise ValueError(
             f"validation={validation} leaves none of the {len(y)} documents to validate on, as "
@@ -42,14 +57,18 @@ def validation_splits(validation: Any, X: Matrix, y: Array, seed: int) -> list[S
     return [(train, held)]
 
 
-def margins(model: Any, X: Matrix) -> Array:
-    """How far the model's best class leads its second; zero if it gives no scores."""
-    method = getattr(model, "decision_function", None) or getattr(model, "predict_proba", None)
-    scores = np.zeros(X.shape[0]) if method is None else method(X)
-    if scores.ndim == 1 or scores.shape[1] == 1:
-        return np.abs(scores).ravel()
-    second, first = np.partition(scores, -2, axis=1)[:, -2:].T
-    return np.nan_to_num(first - second)
+def class_probabilities(model: Any, X: Matrix, classes: Array) -> Array:
+    """A column per class: the model's probabilities, a softmax of its scores, or else its vote."""
+    seen, table = getattr(model, "classes_", classes), np.zeros((X.shape[0], len(classes)), "f4")
+    if hasattr(model, "predict_proba"):
+        own = model.predict_proba(X)
+    elif hasattr(model, "decision_function"):
+        own = model.decision_function(X)
+        own = softmax(np.column_stack([0 * own, own]) if own.ndim == 1 else own, axis=1)
+    else:
+        own = model.predict(X)[:, None] == seen
+    table[:, classes.searchsorted(seen)] = np.nan_to_num(own)
+    return table
 
 
 @contextmanager
@@ -70,7 +89,7 @@ class TunedClassifier(ClassifierMixin, BaseEstimator):
         "knn". Past 20,000 documents "svm" is linear, and `best_params_` says so.
     validation : None, float, scikit-learn splitter or list of splits
         The documents to mark it on. With one split, the search does not see them.
-    search, backend, random_state, n_jobs
+    search, twins_together, backend, random_state, n_jobs
         As in `SmartClassifier`.
 
     Attributes
@@ -79,7 +98,7 @@ class TunedClassifier(ClassifierMixin, BaseEstimator):
     candidates_ : list of the settings in the grid
     grid_scores_ : array (candidates, 3), NaN where a candidate was dropped
     validation_indices_ : array of positions in the training data
-    hits_, votes_, margins_ : arrays with an entry for each of those
+    hits_, votes_, probabilities_ : arrays with an entry for each of those
 
     Examples
     --------
@@ -96,6 +115,7 @@ class TunedClassifier(ClassifierMixin, BaseEstimator):
         *,
         validation: Any = None,
         search: str = "fast",
+        twins_together: bool = True,
         backend: str = "auto",
         random_state: Any = 0,
         n_jobs: int | None = None,
@@ -103,22 +123,28 @@ class TunedClassifier(ClassifierMixin, BaseEstimator):
         self.member = member
         self.validation = validation
         self.search = search
+        self.twins_together = twins_together
         self.backend = backend
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Matrix, y: Any) -> Self:
+    def fit(self, X: Matrix, y: Any, groups: Any = None) -> Self:
         """Tune on the training part of a single split; with none or several, on all rows."""
         check_option("search", self.search, SEARCHES)
         X, seed = checked(self, X, reset=True), seed_from(self.random_state)
         self.classes_, codes = encode_labels(X, y)
         y, member = self.classes_[codes], member_for(self.member, X, seed, self.backend)
-        splits = [] if self.validation is None else validation_splits(self.validation, X, y, seed)
+        groups = kept_together(X, groups, self.twins_together)
+        splits = validation_splits(
+            [] if self.validation is None else self.validation, y, seed, groups
+        )
         tuning = splits[0][0] if len(splits) == 1 else np.arange(len(y))
         threads = parallel_config("threading", n_jobs=self.n_jobs or 1)  # for the forest's trees
         with threads, nullcontext() if member.own else quiet_convergence():
             started, self.candidates_ = time.process_time(), member.candidates
-            self.grid_scores_ = grid_scores(member, X[tuning], y[tuning], self.search, seed)
+            self.grid_scores_ = grid_scores(
+                member, X[tuning], y[tuning], self.search, seed, groups[tuning]
+            )
             self.search_seconds_ = time.process_time() - started
             self.best_params_ = self.candidates_[winner(self.grid_scores_)] | member.notes
             self._mark(member, X, y, splits)
@@ -133,20 +159,23 @@ class TunedClassifier(ClassifierMixin, BaseEstimator):
     def _fit_winner(self, member: Member, X: Matrix, y: Array) -> Any:
         if (y == y[0]).all():
             return DummyClassifier().fit(X, y)
-        settings = clone(self.candidates_[winner(self.grid_scores_)], safe=False)
-        return clone(member.estimator).set_params(**settings).fit(X, y)
+        model = clone(member.estimator)
+        model.set_params(**clone(self.candidates_[winner(self.grid_scores_)], safe=False))
+        return model.fit(X, y)
 
     def _mark(self, member: Member, X: Matrix, y: Array, splits: list[Split]) -> None:
         """A document that is validated more than once gets its mean hit."""
-        (right, tries, lead), votes = np.zeros((3, len(y))), y.copy()
+        (right, tries), votes = np.zeros((2, len(y))), y.copy()
+        shares = np.zeros((len(y), len(self.classes_)), "f4")
         for train, held in splits:
             model = self._fit_winner(member, X[train], y[train])
-            votes[held], lead[held] = model.predict(X[held]), margins(model, X[held])
+            votes[held] = model.predict(X[held])
+            shares[held] = class_probabilities(model, X[held], self.classes_)
             right[held] += votes[held] == y[held]
             tries[held] += 1
         self.validation_indices_ = rows = np.flatnonzero(tries)
         self.hits_ = right[rows] > 0 if tries.max() == 1 else right[rows] / tries[rows]
-        self.votes_, self.margins_ = self.classes_.searchsorted(votes[rows]), lead[rows]
+        self.votes_, self.probabilities_ = self.classes_.searchsorted(votes[rows]), shares[rows]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -167,6 +196,9 @@ class TunedSvmClassifier(TunedClassifier):
 
     member, validation, backend, n_jobs = "svm", None, "auto", None
 
-    def __init__(self, *, search: str = "fast", random_state: Any = 0) -> None:
+    def __init__(
+        self, *, search: str = "fast", twins_together: bool = True, random_state: Any = 0
+    ) -> None:
         self.search = search
+        self.twins_together = twins_together
         self.random_state = random_state

@@ -19,7 +19,7 @@ class Region(NamedTuple):
     def first(self, k: int) -> "Region":
         return Region(self.similarities[:, :k], self.indices[:, :k])
 
-    def sum(self, hits: Array, by_similarity: bool = False) -> Array:
+    def sum(self, hits: Array) -> Array:
         """Each member's hits among the neighbours: (queries, members)."""
-        worth = self.similarities.clip(min=0) if by_similarity else self.similarities > 0
+        worth = self.similarities > 0
         return np.column_stack([(worth * column[self.indices]).sum(axis=1) for column in hits.T])

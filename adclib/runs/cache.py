@@ -1,63 +1,99 @@
-"""Results on disk: one file of plain arrays per key, whole or absent."""
+"""Fits on disk: one file of plain arrays per key, whole or absent.
 
+A key covers an estimator's settings, adclib's source, and the versions of libraries and pretrained
+models. A reader's own code may depend on anything, so a fit that holds some has no key.
+"""
+
+import io
 import os
+import pickle
+import site
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import cache
+import sysconfig
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
 from typing import Any, TypeAlias
 
+import joblib
 import numpy as np
 
 from adclib.atomic import replacing
 from adclib.common import cache_folder
-from adclib.runs.fingerprint import digest, is_installed
+from adclib.representations import models
 
 Arrays: TypeAlias = dict[str, Any]
 
-_watchers: dict[int, set[str]] = {}
+PACKAGE = Path(__file__).parents[1]
+INSTALLED = (
+    PACKAGE,
+    sysconfig.get_path("stdlib"),
+    *site.getsitepackages(),
+    site.getusersitepackages(),
+)
+LIBRARIES = (
+    "numba numpy regex scikit-learn scipy sentence-transformers stop-words tokenizers torch "
+    "transformers"
+)
+# Read at import, so that an edit under a running kernel cannot relabel the old code's results.
+CODE = joblib.hash(
+    [version(name).split("+")[0] for name in LIBRARIES.split()]  # CPU and CUDA are one release
+    + sorted(
+        path.read_text("utf-8")
+        for path in PACKAGE.rglob("*.py")
+        if path.parent.name not in ("study", "batch")  # these only show fits
+    )
+)
+
+
+def is_installed(file: str) -> bool:
+    """Whether a file belongs to Python, a library or adclib, and so not to the reader."""
+    folders = tuple(os.path.realpath(str(folder)) + os.sep for folder in INSTALLED)
+    return file.startswith("<frozen") or os.path.realpath(file).startswith(folders)
+
+
+def versions_in(value: Any, fold: Any) -> dict[str, Any]:
+    """The version of each library and pretrained model that a value draws on, which it downloads
+    if need be. Raises an error for a value that holds a reader's own code.
+    """
+    found: dict[str, Any] = {}
+
+    class Visitor(pickle.Pickler):
+        def reducer_override(self, part: Any) -> Any:
+            module = sys.modules[getattr(part, "__module__", None) or "builtins"]
+            library = module.__name__.split(".")[0]
+            if library == "__main__" or not is_installed(vars(module).get("__file__", "<frozen")):
+                raise pickle.PicklingError(f"{part} is a reader's own")
+            found[library] = getattr(sys.modules[library], "__version__", "")
+            if library == "adclib" and not callable(part):
+                for each in part.embedders(fold.texts[0]) if hasattr(part, "embedders") else [part]:
+                    if model := getattr(each, "model", None):
+                        found[str(model)] = models.revision(model)
+            return NotImplemented
+
+    Visitor(io.BytesIO()).dump(value)
+    return found
+
+
+def key_of(value: Any, fold: Any) -> str:
+    """The same for equal values in every process; empty for what may not be cached."""
+    try:
+        return joblib.hash([value, versions_in(value, fold), CODE], "sha1")
+    except models.ModelUnavailableError:
+        raise
+    except Exception:  # pickle refuses a lambda, a lock and a local class each in its own way
+        return ""
 
 
 def load(key: str) -> Arrays | None:
-    """The stored arrays; None if they are absent or damaged, or a file behind them has changed."""
-    try:
-        with (cache_folder("fits") / f"{key}.npz").open("rb") as file:
-            arrays = dict(np.load(file, allow_pickle=False))
-        return arrays if all(digest(path) == was for path, was in arrays["files"]) else None
-    except Exception:  # a damaged archive fails in many ways
-        return None
+    """The stored arrays; None if they are absent or damaged."""
+    with suppress(Exception), (cache_folder("fits") / f"{key}.npz").open("rb") as file:
+        return dict(np.load(file, allow_pickle=False))
+    return None
 
 
 def store(key: str, arrays: Arrays) -> None:
     """Keep the arrays, unless the disk is full or read-only: the run needs no cache."""
-    with suppress(OSError), replacing(cache_folder("fits") / f"{key}.npz") as draft:
-        np.savez(draft, allow_pickle=False, **arrays)
-
-
-@contextmanager
-def watching(files: set[str]) -> Iterator[None]:
-    """Add the files that are read meanwhile, such as a reader's own word list, to `files`."""
-    _listen()
-    _watchers[id(files)] = files
-    try:
-        yield
-    finally:
-        _watchers.pop(id(files), None)
-
-
-def stamps(files: set[str]) -> list[tuple[str, str]]:
-    """Each file with its hash, but for libraries, models and our cache, which a key covers."""
-    others = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/", os.path.abspath(cache_folder("")))
-    own = [f for f in sorted(files) if not (f.startswith(others) or is_installed(f))]
-    return [(f, digest(f)) for f in own if "models--" not in f and not f.endswith(".pyc")]
-
-
-@cache
-def _listen() -> None:
-    def note(event: str, details: tuple[Any, ...]) -> None:
-        if _watchers and event == "open" and isinstance(details[0], str | os.PathLike):
-            path, _, flags = details
-            for files in [] if flags & (os.O_WRONLY | os.O_RDWR) else list(_watchers.values()):
-                files.add(os.path.abspath(path))
-
-    sys.addaudithook(note)
+    if key:
+        with suppress(OSError), replacing(cache_folder("fits") / f"{key}.npz") as draft:
+            np.savez(draft, allow_pickle=False, **arrays)

@@ -1,23 +1,26 @@
 """Running methods on folds: cached, parallel and resumable, here or on a Dask cluster."""
 
-import hashlib
+import os
 import sys
+import time
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
+from pathlib import Path
+from threading import Thread
 from typing import Any
 
 import cloudpickle
+import joblib
 import psutil
-from joblib import effective_n_jobs, parallel_config
 from sklearn.utils.parallel import Parallel, delayed
 
 from adclib.common import progress
 from adclib.corpora.corpus import Corpus
 from adclib.methods.members import KERNEL_LIMIT
 from adclib.representations.embeddings import SentenceEmbedder
-from adclib.runs.cache import Arrays, load, store
+from adclib.runs.cache import is_installed, load, store
 from adclib.runs.fitting import Method, Task, fit_fold
 from adclib.runs.folds import MOST_CROSSING, Fold, crossing_share, make_folds
 from adclib.runs.results import Results
@@ -28,6 +31,7 @@ def evaluate(
     methods: Mapping[str, Any],
     folds: Any = None,
     *,
+    repeats: int = 1,
     seed: int = 0,
     twins_together: bool = True,
     near_twins: bool = True,
@@ -45,13 +49,16 @@ def evaluate(
         vectors. On svmlight folds it gets their features.
     folds : None, int, scikit-learn splitter or list of (train, test)
         None is the corpus's own split, or ten stratified folds if it has none.
+    repeats : int
+        Cut the folds this many times, each with another seed.
     seed : int
         For the folds, and for estimators with no seed of their own.
     twins_together, near_twins : bool
         Keep identical texts in one fold, and nearly identical ones too. A splitter gets them, and
         the corpus's groups, as its `groups`.
     cache : bool
-        Reuse the outcome of any fit whose data, settings and code are unchanged.
+        Reuse a fit whose data, settings and libraries are unchanged. One that holds your own code
+        is never cached.
     n_jobs : int or None
         Folds run at once, memory permitting.
     scheduler : str or None
@@ -66,7 +73,7 @@ def evaluate(
     [0.5, 0.5, 0.5, 0.5, 0.5]
     """
     groups = corpus.together(twins_together, near_twins)
-    made = make_folds(corpus, folds, seed, groups)
+    made = make_folds(corpus, folds, seed, groups, repeats=repeats)
     if (share := crossing_share(made, groups)) > MOST_CROSSING:
         message = f"In this split, {share:.0%} of the test documents have a twin or a member of "
         warnings.warn(message + "their group in training, which distorts scores.", stacklevel=2)
@@ -76,7 +83,6 @@ def evaluate(
 def run(
     methods: Mapping[str, Any],
     folds: list[Fold],
-    *,
     seed: int = 0,
     cache: bool = True,
     n_jobs: int | None = None,
@@ -85,36 +91,39 @@ def run(
     """`evaluate`, on folds that are already made. A fold is stored as soon as it is done."""
     if not isinstance(methods, Mapping) or not methods:
         raise ValueError(f"Expected a dict of name to estimator, got {methods!r}.")
-    tasks = [Task(n, m if isinstance(m, Method) else Method(m), seed) for n, m in methods.items()]
-    data, keys = (folds[0].corpus.checksum, type(folds[0].classes[0]).__name__), {}
-    found: dict[str, dict[int, Arrays]] = {task.name: {} for task in tasks}
+    folds, checksum = sorted(folds, key=lambda fold: fold.number), folds[0].corpus.checksum
+    methods = {name: m if isinstance(m, Method) else Method(m) for name, m in methods.items()}
+    tasks = [Task(name, method, seed, folds[0]) for name, method in methods.items()]
+    found: dict[str, dict[Fold, Any]] = {name: {} for name in methods}
     missing: dict[Fold, list[Task]] = {}
+
+    def key(task: Task, fold: Fold) -> str:
+        data = checksum, type(fold.classes[0]).__name__, fold.identity, fold.groups
+        return joblib.hash([task.key, data], "sha1") if cache and task.key else ""
+
     for task in tasks:
         for fold in folds[: task.method.folds]:
-            if cache and task.key.text:
-                key = hashlib.sha256(repr((task.key.text, data, fold.identity)).encode())
-                keys[task.name, fold.number] = key.hexdigest()
-                if outcome := load(key.hexdigest()):
-                    found[task.name][fold.number] = outcome
-                    continue
-            missing.setdefault(fold, []).append(task)
+            found[task.name][fold] = outcome = load(key(task, fold))
+            if not outcome:
+                missing.setdefault(fold, []).append(task)
 
-    if missing:
+    if jobs := list(missing.items()):
         if scheduler is None:
             _embed_ahead(missing)
-        workers = min(len(missing), effective_n_jobs(n_jobs or 1), _room_for(folds[0], tasks))
+        workers = min(len(jobs), joblib.effective_n_jobs(n_jobs or 1), _room_for(folds[0], tasks))
         title = f"{tasks[0].name}" + f" and {len(tasks) - 1} more" * (len(tasks) > 1)
-        pool, bar = _pool(workers, scheduler), progress(title, len(missing), "fold")
-        with _by_value(tasks), pool as parallel, bar:
-            for number, outcomes in parallel(delayed(fit_fold)(*job) for job in missing.items()):
-                for name, outcome in outcomes.items():
-                    found[name][number] = outcome
-                    if (name, number) in keys:
-                        store(keys[name, number], outcome)
+        with (
+            _by_value(),
+            _pool(workers, scheduler) as pool,
+            progress(title, len(jobs), "fold") as bar,
+        ):
+            for place, outcomes in pool(delayed(fit_fold)(*job, n) for n, job in enumerate(jobs)):
+                fold, fitted = jobs[place]
+                for task in fitted:
+                    found[task.name][fold] = outcomes[task.name]
+                    store(key(task, fold), outcomes[task.name])
                 bar.update()
-    return Results(
-        folds, {name: [own[n] for n in sorted(own)] for name, own in found.items() if own}
-    )
+    return Results.of(found, checksum[:16])
 
 
 def _embed_ahead(missing: dict[Fold, list[Task]]) -> None:
@@ -143,9 +152,14 @@ def _room_for(fold: Fold, tasks: list[Task]) -> int:
 
 
 @contextmanager
-def _by_value(tasks: list[Task]) -> Iterator[None]:
+def _by_value() -> Iterator[None]:
     """Send a reader's modules along, as a worker may lack them or hold an older import."""
-    names = {name for task in tasks if task.key.text for name in task.key.scripts}
+    files = {
+        name: getattr(m, "__file__", "") for name, m in [*sys.modules.items()] if "." not in name
+    }
+    names = {
+        n for n, file in files.items() if Path(file or "").stem == n and not is_installed(file)
+    }
     with ExitStack() as undo:
         for name in names - cloudpickle.list_registry_pickle_by_value():
             cloudpickle.register_pickle_by_value(sys.modules[name])
@@ -162,6 +176,17 @@ def connect(scheduler: str) -> Any:
     return Client(scheduler, timeout=10)
 
 
+def _end_with(parent: int) -> None:
+    """In a worker: stop when the process that started it is gone, however that ended."""
+
+    def watch() -> None:
+        while os.getppid() == parent and psutil.pid_exists(parent):
+            time.sleep(0.5)
+        os._exit(1)
+
+    Thread(target=watch, daemon=True).start()
+
+
 @contextmanager
 def _pool(workers: int, scheduler: str | None) -> Iterator[Parallel]:
     options: dict[str, Any] = {"return_as": "generator_unordered", "batch_size": 1}
@@ -170,7 +195,9 @@ def _pool(workers: int, scheduler: str | None) -> Iterator[Parallel]:
             # Between jobs, joblib replaces a worker that has grown by 300 MB, as one does that
             # loads a model. No job is lost, but it warns of a leak.
             warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
-            yield Parallel(workers, max_nbytes=None, **options)
+            yield Parallel(
+                workers, max_nbytes=None, initializer=_end_with, initargs=(os.getpid(),), **options
+            )
         return
-    with connect(scheduler) as client, parallel_config("dask", client=client):
+    with connect(scheduler) as client, joblib.parallel_config("dask", client=client):
         yield Parallel(-1, pre_dispatch="all", **options)

@@ -2,7 +2,6 @@
 
 import random
 import traceback
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
@@ -18,14 +17,8 @@ from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import threadpool_limits
 
 from adclib.representations.models import ModelUnavailableError
-from adclib.runs import cache
-from adclib.runs.cache import Arrays
-from adclib.runs.fingerprint import is_installed
+from adclib.runs.cache import CODE, Arrays, is_installed, key_of
 from adclib.runs.folds import Fold
-from adclib.runs.keys import Key
-
-# Per key, the files that this process has seen its method read: a function may read one only once.
-_files: dict[str, set[str]] = defaultdict(set)
 
 
 @dataclass(frozen=True)
@@ -53,15 +46,15 @@ class Method:
 class Task:
     """A method as a worker gets it. Pipelines that begin alike share their first step's fit."""
 
-    def __init__(self, name: str, method: Method, seed: int) -> None:
+    def __init__(self, name: str, method: Method, seed: int, fold: Fold) -> None:
         self.name, self.method, self.seed = name, method, seed
         with blaming(name, method.origin):
             self.first, self.rest = None, clone(method.estimator)
         if type(self.rest) is Pipeline and len(self.rest) > 1:
             first, rest = self.rest[0], self.rest[1] if len(self.rest) == 2 else self.rest[1:]
             self.first, self.rest = None if isinstance(first, str) else first, rest
-        self.shared = Key([self.first, seed]).text
-        self.key = Key([fit_fold, self.first, self.rest, method.record, seed])
+        self.shared, self.code = key_of([self.first, seed], fold) or name, CODE
+        self.key = key_of([self.first, self.rest, method.record, seed], fold)
 
 
 @contextmanager
@@ -86,13 +79,13 @@ def located(error: BaseException) -> str:
     return f"{own[-1].filename}, line {own[-1].lineno}" if own else ""
 
 
-def fit_fold(fold: Fold, tasks: list[Task]) -> tuple[int, dict[str, Arrays]]:
-    """Each task's outcome. It needs no shared disk, and it uses one thread so that its sums round
-    alike however many workers there are.
+def fit_fold(fold: Fold, tasks: list[Task], job: int) -> tuple[int, dict[str, Arrays]]:
+    """The `job`'s number, and each task's outcome. It needs no shared disk, and it uses one thread
+    so that its sums round alike however many workers there are.
     """
-    if any(task.key.installed_here() != task.key.installed for task in tasks):
+    if tasks[0].code != CODE:
         raise RuntimeError(
-            "A worker has other code, libraries or models than this process. Install the same "
+            "A worker has other code or libraries than this process. Install the same "
             "versions everywhere, or restart the kernel after editing adclib."
         )
     outcomes, held = {}, None
@@ -100,13 +93,12 @@ def fit_fold(fold: Fold, tasks: list[Task]) -> tuple[int, dict[str, Arrays]]:
         for task in sorted(tasks, key=lambda task: task.shared):
             with blaming(task.name, task.method.origin):
                 if task.shared != held:
-                    with _seeded(task.seed), cache.watching(_files[task.shared]):
-                        inputs, held = _represent(task.first, fold), task.shared or None
-                with _seeded(task.seed), cache.watching(_files[task.key.text]):
+                    with _seeded(task.seed):
+                        inputs, held = _represent(task.first, fold), task.shared
+                with _seeded(task.seed):
                     outcome = _fit(task, fold, *deepcopy(inputs))  # a step may write in place
-                outcome["files"] = cache.stamps(_files[task.shared] | _files[task.key.text])
                 outcomes[task.name] = {name: _plain(part) for name, part in outcome.items()}
-    return fold.number, outcomes
+    return job, outcomes
 
 
 def _represent(step: Any, fold: Fold) -> tuple[Any, Any, tuple[float, float]]:
@@ -122,8 +114,8 @@ def _represent(step: Any, fold: Fold) -> tuple[Any, Any, tuple[float, float]]:
 def _fit(task: Task, fold: Fold, X: Any, queries: Any, before: tuple[float, float]) -> Arrays:
     """The estimator sees the corpus's own labels; its predictions are stored as numbers."""
     model, started = clone(task.rest), process_time()
-    grouped = fold.corpus.groups is not None and has_fit_parameter(model, "groups")
-    groups = {"groups": np.asarray(fold.corpus.groups)[fold.train]} if grouped else {}
+    grouped = fold.groups is not None and has_fit_parameter(model, "groups")
+    groups = {"groups": np.asarray(fold.groups)[fold.train]} if grouped else {}
     model.fit(X, fold.classes[fold.y_train], **groups)
     fitted, labels = process_time(), np.asarray(model.predict(queries))
     spent = np.add(before, (fitted - started, process_time() - fitted))

@@ -15,7 +15,7 @@ from adclib.corpora.corpus import Corpus
 from adclib.errors import CorpusError
 from adclib.matrices import canonical
 from adclib.representations.words import bag_of_words
-from adclib.splits import Split, stratified_folds
+from adclib.splits import Split, splits_by, stratified_folds
 
 MAX_CLASSES = 1_000
 MOST_CROSSING = 0.05  # of the test texts; with more twins in training, a score means little
@@ -34,6 +34,7 @@ class Fold:
     train: Array
     test: Array
     language: str = "english"
+    groups: Array | None = None  # of the corpus's documents: those that inner folds keep together
 
     @cached_property
     def classes(self) -> Array:
@@ -113,9 +114,7 @@ def _splits(corpus: Corpus, folds: Any, seed: int, groups: Array | None) -> list
         return [(everyone[~corpus.test], everyone[corpus.test])]
     groups = everyone if groups is None else groups
     if hasattr(folds, "get_n_splits"):
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The groups parameter is ignored")
-            return list(folds.split(corpus.texts, corpus.labels, groups))
+        return splits_by(folds, corpus.texts, corpus.labels, groups)
     if isinstance(folds, Iterable) and not isinstance(folds, str):
         return [(everyone[train], everyone[test]) for train, test in folds]
     check_count("folds", folds := 10 if folds is None else folds, minimum=2)
@@ -132,11 +131,13 @@ def make_folds(
     seed: int = 0,
     groups: Array | None = None,
     language: str = "english",
+    repeats: int = 1,
 ) -> list[Fold]:
     """Folds, numbered from 1; see `evaluate`. Those that we cut keep each of `groups` whole."""
-    splits = _splits(corpus, folds, seed, groups)
+    check_count("repeats", repeats)
+    splits = [split for n in range(repeats) for split in _splits(corpus, folds, seed + n, groups)]
     check_labels(corpus)
-    made = [Fold(corpus, n, *split, language) for n, split in enumerate(splits, start=1)]
+    made = [Fold(corpus, n, *split, language, groups) for n, split in enumerate(splits, start=1)]
     if not made or not all(len(fold.y_train) and len(fold.test) for fold in made):
         raise CorpusError(f"A split of {corpus.name} has nothing to train on or nothing to test.")
     if any(np.intersect1d(fold.train, fold.test).size for fold in made):
@@ -147,7 +148,12 @@ def make_folds(
             f"In {corpus.name}, one fold would train on a single class: {rare!r} needs at least "
             "two distinct documents."
         )
-    if len(rare := corpus.class_sizes[corpus.class_sizes < len(made)]):
+    if repeats > 1 and made[0].identity == made[len(made) // repeats].identity:
+        raise CorpusError(
+            f"These splits of {corpus.name} are fixed, so they cannot be repeated. Set folds to a "
+            "number, or repeats to 1."
+        )
+    if len(rare := corpus.class_sizes[corpus.class_sizes < len(made) // repeats]):
         message = f"Some test folds lack these classes, with their sizes: {rare.to_dict()}."
         warnings.warn(message, RareClassWarning, stacklevel=3)
     return made

@@ -1,6 +1,6 @@
 """What the chapters call: a `Study`, computed prose, tables, plots and the papers' figures."""
 
-from adclib.study.prose import findings, listing, literal, say, verdict
+from adclib.study.prose import diagram, findings, listing, literal, say, verdict
 from adclib.study.session import Study
 
-__all__ = ["Study", "findings", "listing", "literal", "say", "verdict"]
+__all__ = ["Study", "diagram", "findings", "listing", "literal", "say", "verdict"]

@@ -6,45 +6,37 @@ from typing import Any
 
 import pandas as pd
 
-WORDS = {"\\": "backslash", "~": "asciitilde", "^": "asciicircum"}
-WORDS |= {"<": "less", ">": "greater", "|": "bar"}
+SIGNS = {sign: rf"\{sign}" for sign in "&%$#_{}"} | {"[": "{[}", "*": "{*}", "|": r"\textbar{}"}
+SIGNS |= {
+    "\\": r"\textbackslash{}",
+    "~": r"\~{}",
+    "^": r"\^{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+}
 # All but the letters and signs that pdfLaTeX sets without further packages.
 FOREIGN = re.compile(r"(?:[^ -~À-ž±–—…†]|[ÐÞðþĄąĐđĘęĦħĮįĸĿŀŉŊŋŦŧŲų])+")
 
 
-class Latex(str):
-    """A cell that is LaTeX already."""
-
-
 def escape(cell: Any) -> str:
     """XeLaTeX and LuaLaTeX get every letter; pdfLaTeX gets a stand-in for those that it lacks."""
-
-    def special(found: re.Match[str]) -> str:
-        return rf"\text{WORDS[found[0]]}{{}}" if found[0] in WORDS else rf"\{found[0]}"
 
     def foreign(found: re.Match[str]) -> str:
         bare = (unicodedata.normalize("NFD", letter)[0] for letter in found[0])
         plain = "".join(c if c.isascii() and c.isalpha() else f"[U+{ord(c):04X}]" for c in bare)
         return rf"{{\ifdefined\Uchar {found[0]}\else {plain}\fi}}"
 
-    if isinstance(cell, Latex):
-        return cell
-    text = "" if pd.isna(cell) is True else " ".join(str(cell).split())
-    text = re.sub(r"[&%$#_{}\\~^<>|]", special, unicodedata.normalize("NFC", text))
-    text = FOREIGN.sub(foreign, text)
-    return "{}" + text if text.startswith(("[", "*")) else text  # not arguments of the last \\
+    text = (
+        "" if pd.isna(cell) is True else unicodedata.normalize("NFC", " ".join(str(cell).split()))
+    )
+    return FOREIGN.sub(foreign, text.translate(str.maketrans(SIGNS)))
 
 
 def tabular(table: pd.DataFrame) -> str:
-    """The table without its index: numbers to the right, texts to the left."""
-
-    def line(cells: Any) -> str:
-        return " & ".join(map(escape, cells)) + r" \\"
-
+    """The table without its index. A cell that ends in a star after a number is set in bold."""
     sides = "".join("r" if kind.kind in "iuf" else "l" for kind in table.dtypes)
-    head = [rf"\begin{{tabular}}{{{sides}}}", r"\toprule", line(table.columns), r"\midrule"]
-    body = map(line, table.itertuples(index=False))
-    return "\n".join([*head, *body, r"\bottomrule", r"\end{tabular}", ""])
+    source = table.map(escape).rename(columns=escape).to_latex(index=False, column_format=sides)
+    return re.sub(r"& ([\d. ±]+)\{\*\}", r"& \\textbf{\1}", source)
 
 
 def page(table: str, caption: str) -> str:

@@ -4,36 +4,47 @@ import hashlib
 import json
 import os
 import re
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from adclib.atomic import replacing
+from adclib.atomic import replacing, save
 from adclib.common import RELAY
 from adclib.corpora.corpus import Corpus
 from adclib.corpora.load import NAMES
+from adclib.runs.results import METRICS, Results
 from adclib.study import latex
 from adclib.study.params import READING, Parameters, resolve, shipped_files
 from adclib.tables.write import write_table
 
 # These name the run's folder in words, or do not change its results.
-PROTOCOL = {"dataset", "sample", "folds", "max_folds", "seed", "twins_together", "language"}
+PROTOCOL = {
+    "dataset",
+    "sample",
+    "folds",
+    "repeats",
+    "max_folds",
+    "seed",
+    "twins_together",
+    "language",
+}
 MACHINERY = {"chapters", "out", "backend", "n_jobs", "scheduler"}
 
-SCORES = "[0-9]*_scores.csv"
 NO_EMBEDDINGS = "no-embeddings"  # a folder inside a run's
-STOPPED = ".stopped"  # beside a chapter's scores, if it has since failed or stepped aside
 
 
 class Writer:
     """Tables and figures, each stamped with `provenance`."""
 
     provenance: dict[str, Any]
+    destination: Path
 
-    def path(self, name: str) -> Path:
-        raise NotImplementedError
+    def reserve(self, name: str) -> Path:
+        """Make ready for a file, and give its path."""
+        return self.destination / name
 
     def save(self, name: str, result: Any) -> Any:
         """Write a table and return it to be shown, or write the figure of some axes."""
@@ -47,31 +58,34 @@ class Writer:
         flat = table.reset_index(drop=table.index.names == [None], allow_duplicates=True)
         flat.columns = [" ".join(map(str, c)).strip() if isinstance(c, tuple) else c for c in flat]
         renamed = flat.rename(columns={name: f"{name}_" for name in self.provenance})
-        stamped = renamed.assign(**self.provenance)
-        write_table(path := self.path(f"{name}.csv"), stamped)
-        path.with_suffix(STOPPED).unlink(missing_ok=True)
+        write_table(self.reserve(f"{name}.csv"), renamed.assign(**self.provenance))
         self.tex(name, latex.tabular(flat))
 
     def tex(self, name: str, source: str) -> None:
-        with replacing(self.path(f"latex/{name}.tex")) as draft:
-            draft.write_text(f"% {json.dumps(self.provenance)}\n{source}", encoding="utf-8")
+        save(
+            self.reserve(f"latex/{name}.tex"), f"% {json.dumps(self.provenance)}\n{source}".encode()
+        )
 
     def figure(self, name: str, figure: Any) -> None:
         from adclib.study.style import make_legible
 
         about = json.dumps(self.provenance | make_legible(figure))
-        with replacing(self.path(f"{name}.png")) as draft:
+        with replacing(self.reserve(f"{name}.png")) as draft:
             figure.savefig(draft, metadata={"Description": about})
 
 
 class Outputs(Writer):
-    """A run's folder. Only a full run with its dataset's own settings gets the bare name."""
+    """A run's folder. Only a full run with its dataset's own settings gets the bare name.
+
+    Under `adclib study`, files go to a copy of the results folder, the `stage`. They take their
+    places together once the chapter has ended well.
+    """
 
     def __init__(
         self, params: Parameters, corpus: Corpus, sampled: bool, folds: int, guessed_language: str
     ) -> None:
         self.params, self.corpus, self.sampled = params, corpus, sampled
-        self.guessed_language, self._inner = guessed_language, ""
+        self.guessed_language = guessed_language
         self.provenance = {
             "corpus": corpus.name,
             "corpus_checksum": corpus.checksum[:16],
@@ -79,8 +93,11 @@ class Outputs(Writer):
             "folds_planned": folds,
             "seed": params.seed,
         }
-        if RELAY in os.environ:
-            self.path("")  # even a chapter that goes on to fail has said which run it was
+        relay = os.environ.get(RELAY)
+        self.stage = Path(relay, "stage") if relay else params.root
+        self.destination = self.stage / self.folder.name
+        if relay and not (opened := Path(relay, "opened")).exists():  # even if it goes on to fail
+            opened.write_text(json.dumps([str(self.folder), params.model_dump()]))
 
     @cached_property
     def record(self) -> dict[str, Any]:
@@ -97,7 +114,9 @@ class Outputs(Writer):
         usual_folds = 10 if self.corpus.test is None else 1
         marks = {
             f"sample{len(self.corpus)}": self.sampled,
-            f"{folds}folds": folds != usual_folds and not self.corpus.ready_folds,
+            f"{folds // p.repeats}folds": folds != usual_folds * p.repeats
+            and not self.corpus.ready_folds,
+            f"{p.repeats}repeats": p.repeats > 1,
             f"first{p.max_folds}": (p.max_folds or folds) < folds,
             f"seed{p.seed}": p.seed != 0,
             p.language: p.language != self.guessed_language,
@@ -114,32 +133,30 @@ class Outputs(Writer):
     @property
     def _customised(self) -> bool:
         """Whether the settings are neither the defaults nor a shipped file's for this protocol."""
-        usual = [resolve({"dataset": self.params.dataset})]
-        usual += [p for name in shipped_files() if (p := resolve({"dataset": name})).sample]
-        same = [p for p in usual if p.dataset == self.params.dataset]
-        same = [p for p in same if p.sample in (None, self.params.sample)]
-        return all(_settings(p) != _settings(self.params) for p in same)
+        p = self.params
+        usual = [resolve({"dataset": name}) for name in (p.dataset, *shipped_files())]
+        same = [own for own in usual if own.sample == p.sample and own.sample] + usual[:1]
+        return _settings(p) not in [_settings(own) for own in same if own.dataset == p.dataset]
 
     def lacks_embeddings(self) -> None:
         """From now on write apart, so as to replace nothing of a run that had its model."""
-        self._inner = NO_EMBEDDINGS
-        self.path("")
+        self.destination = self.stage / self.folder.name / NO_EMBEDDINGS
+        self.destination.mkdir(parents=True, exist_ok=True)
 
-    def predictions(self, chapter: str, predictions: pd.DataFrame) -> None:
-        """Keep each method's answers, for the confusions and for tests on a single split."""
-        with replacing(self.path(f"{chapter}_predictions.parquet")) as draft:
-            predictions.astype({"label": str, "prediction": str}).to_parquet(draft, index=False)
+    def publish(self, chapter: str, results: Results) -> None:
+        """Store results as the chapter's, in place of any earlier ones, for `Results.load`."""
+        if results.checksum != self.provenance["corpus_checksum"]:
+            raise ValueError("These results come from another corpus than the study's.")
+        with replacing(self.reserve(f"{chapter}_predictions.parquet")) as draft:
+            results.predictions.astype({"label": str, "prediction": str}).to_parquet(draft)
+            scores = results.scores.assign(date=str(date.today()))
+            scores[list(METRICS)] *= 100
+            self.table(f"{chapter}_scores", scores.round(4))
 
-    def path(self, name: str) -> Path:
-        """Where a file of this run goes. `adclib study` is told, so that it reports no other."""
-        with replacing(self.folder / "run.json") as draft:
-            draft.write_text(json.dumps(self.record, indent=1) + "\n")
-        path = self.folder / self._inner / name
-        if relay := os.environ.get(RELAY):
-            entry = {"path": str(path), "run": str(self.folder), "params": self.params.model_dump()}
-            with Path(relay, "written").open("a") as file:
-                print(json.dumps(entry), file=file)
-        return path
+    def reserve(self, name: str) -> Path:
+        record = json.dumps(self.record, indent=1) + "\n"
+        save(self.stage / self.folder.name / "run.json", record.encode())
+        return super().reserve(name)
 
 
 def read_run(folder: Path) -> dict[str, Any]:

@@ -1,9 +1,7 @@
 """A study's parameters: their types and defaults, and the files in params/ that set them."""
 
-import ast
 import difflib
 import os
-import re
 from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
@@ -13,6 +11,7 @@ import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from adclib.corpora.load import NAMES
+from adclib.errors import ParameterError
 from adclib.methods.bert import BERT
 from adclib.representations.words import LANGUAGES
 
@@ -21,10 +20,6 @@ def shipped(name: str) -> Path:
     """The notebooks or params folder: inside an installed package, beside a cloned one."""
     package = Path(__file__).parents[1]
     return package / name if (package / name).is_dir() else package.parent / name
-
-
-class ParameterError(ValueError):
-    """A parameter is misspelt or has the wrong type."""
 
 
 def _no_boolean(value: Any) -> Any:
@@ -70,6 +65,7 @@ class Parameters(BaseModel):
     language: str = "auto"
     sample: Count | None = None
     folds: Annotated[Whole, Field(ge=2)] | None = None
+    repeats: Count = 1
     max_folds: Count | None = None
     seed: Whole = 0
     twins_together: bool = True
@@ -135,7 +131,8 @@ class Parameters(BaseModel):
 
 def home() -> Path:
     """The folder that holds a reader's notebooks/, params/ and figures/."""
-    return Path.cwd().parent if Path.cwd().name == "notebooks" else Path.cwd()
+    here = Path.cwd()
+    return next((path.parent for path in (here, here.parent) if path.name == "notebooks"), here)
 
 
 def read_file(path: Path) -> dict[str, Any]:
@@ -181,42 +178,31 @@ def resolve(given: dict[str, Any]) -> Parameters:
     try:
         return Parameters.model_validate(base | given)
     except ValidationError as error:
-        faults = {fault["loc"][0]: _sentence(fault) for fault in reversed(error.errors())}
+        faults = {fault["loc"][0]: _sentence(fault) for fault in error.errors()[::-1]}
         raise ParameterError(" ".join(reversed(faults.values()))) from None
 
 
 def from_notebook(namespace: dict[str, Any]) -> Parameters:
-    """Read a chapter's first cell, overlaid with what papermill injected.
+    """The parameters are the kernel's variables, but for those whose names start with _.
 
-    The cells are read again from the kernel's history, so that a name which a later cell has
-    reused, or a line since deleted, counts for nothing. A name that starts with _ is no parameter.
+    A chapter's first cell begins with `%reset -f`, so that an earlier run leaves none behind.
     """
-    cells = [cell for cell in namespace.get("In", []) if cell.strip()]
-    injected = [cell for cell in cells if cell.startswith("# Parameters\n")][-1:]
-    own = [c for c in cells if c not in injected and re.search(r"^dataset\s*=", c, re.MULTILINE)]
-    if cells:
-        given = _assigned((own or cells[:1])[-1], namespace)
-    else:  # nbval keeps no history
-        given = {name: namespace[name] for name in Parameters.model_fields if name in namespace}
-    unset = ("dataset", "sample", "folds", "seed")
-    given = {name: v for name, v in given.items() if v is not None or name not in unset}
-    given |= _assigned("".join(injected), namespace)
-    return resolve(_anchored(_anchored(given, Path.cwd()), home()))
-
-
-def _assigned(cell: str, namespace: dict[str, Any]) -> dict[str, Any]:
-    """The values that a cell assigns before it opens a study."""
-    values: dict[str, Any] = {}
-    for line in ast.parse(cell).body:
-        if "from_notebook" in (code := ast.unparse(line)):
-            break
-        if not isinstance(line, ast.Expr | ast.Import | ast.ImportFrom):
-            exec(code, namespace | values, values)
-    return {
+    injected = "".join(cell for cell in namespace.get("In", []) if cell.startswith("# Parameters"))
+    unset = [n for n in ("dataset", "sample", "folds", "seed") if f"\n{n} = None" not in injected]
+    given = {
         name: value
-        for name, value in values.items()
-        if not (name.startswith("_") or callable(value) or isinstance(value, ModuleType))
+        for name, value in namespace.items()
+        if not (name.startswith("_") or name in ("In", "Out") or (value is None and name in unset))
+        if not (callable(value) or isinstance(value, ModuleType))
     }
+    if "study" in given:
+        raise ParameterError(
+            "This kernel still holds the variables of an earlier run. Run the chapter's first cell "
+            "again, with `%reset -f` as its first line, and then this one."
+        )
+    for folder in Path.cwd(), home() / "notebooks", home():
+        given = _anchored(given, folder)
+    return resolve(given)
 
 
 def _sentence(error: Any) -> str:

@@ -1,19 +1,19 @@
-"""The chapters' figures. Each takes its data and optional axes, and returns the axes."""
+"""The chapters' figures, drawn with seaborn. Each takes its data, and returns its axes."""
 
-from collections import Counter
 from collections.abc import Iterable
 from itertools import cycle
-from typing import Any
+from typing import Any, cast
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
-from pandas.api.types import is_integer_dtype, is_numeric_dtype
-from wcwidth import wcswidth
+from matplotlib.ticker import NullFormatter
+from wcwidth import wrap
 
-from adclib.study.style import ARROW, PALETTE, colors
+from adclib.stats import LEVEL, friedman, mean_ranks
+from adclib.study.style import ARROW
 
 MOST_LABELS = 30  # on one axis
 MOST_CELLS = 12  # columns of a table whose numbers are written out
@@ -25,187 +25,163 @@ def axes(ax: Axes | None = None, height: float = 3.6, width: float = 7) -> Axes:
     return ax or plt.subplots(figsize=(width, height))[1]
 
 
-def short(labels: Iterable[object], width: int = 30) -> list[str]:
-    """Labels on one line, cut in the middle. Any that then look alike are numbered."""
-
-    def cut(text: str) -> str:
-        room = width * len(text) // max(1, len(text), wcswidth(text))  # some letters are wide
-        return text if len(text) <= room else f"{text[: room // 2]}…{text[1 - room // 2 :]}"
-
-    whole = [" ".join(str(label).split()) for label in labels]
-    names = {text: cut(text) for text in whole}
-    alike = Counter(names.values())
-    places = {text: f" ({place})" for place, text in enumerate(names, 1) if alike[names[text]] > 1}
-    return [names[text] + places.get(text, "") for text in whole]
+def wrapped(labels: Iterable[object], width: int = 36) -> list[str]:
+    """Each label on as many lines as it needs, up to five."""
+    return ["\n".join(wrap(str(label), width, max_lines=5, placeholder=" …")) for label in labels]
 
 
-def _rows(ax: Axes, labels: Iterable[object], width: int = 40) -> None:
-    names = short(labels, width)
-    ax.set_yticks(range(len(names)), names)
-    ax.set_ylim(max(1, len(names)) - 0.4, -0.6)
+def _inches(names: list[str]) -> float:
+    """The room that these labels need along an axis."""
+    return len(names) * (0.28 + 0.17 * max((name.count("\n") for name in names), default=0))
 
 
-def _log_x(ax: Axes) -> None:
-    """A log scale with plain numbers: matplotlib's own labels need mathematics switched on."""
-    ax.set_xscale("log")
-    low, high = ax.get_xlim()
-    plain = FuncFormatter(lambda value, _: f"{value:,g}")
-    ax.xaxis.set_major_formatter(plain)
-    ax.xaxis.set_minor_formatter(plain if high < 8 * low else NullFormatter())
-
-
-def _styles(names: Iterable[Any]) -> dict[Any, dict[str, Any]]:
-    shades = colors(names)
-    return {
-        name: {"color": shades[name], "label": f" {label}", "marker": marker}  # "_x" would hide
-        for name, label, marker in zip(shades, short(shades, 36), cycle(MARKERS))
-    }
-
-
-def _legend(ax: Axes) -> None:
+def _finish(ax: Axes, log_x: bool, **labels: Any) -> Axes:
+    """A legend beside the axes, and plain numbers: a log scale's own need mathematics."""
+    if log_x:
+        ax.set_xscale("log")
+        low, high = ax.get_xlim()
+        ax.xaxis.set_major_formatter("{x:,g}")
+        ax.xaxis.set_minor_formatter("{x:,g}" if high < 8 * low else NullFormatter())
     ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), handletextpad=0.3)
+    ax.set(**labels)
+    return ax
 
 
 def bars(
-    values: pd.Series, label: str, title: str, shades: Any = None, ax: Axes | None = None
+    values: pd.Series, label: str, title: str, ax: Axes | None = None, width: int = 36
 ) -> Axes:
     """A bar per value, from the top down, with its number."""
-    ax, whole = axes(ax, 1.2 + 0.27 * len(values)), is_integer_dtype(values)
-    drawn = ax.barh(range(len(values)), values, color=PALETTE[0] if shades is None else shades)
-    ax.bar_label(drawn, fmt="{:,.0f}" if whole else "{:.2f}", padding=3, fontsize=9)
-    _rows(ax, values.index)
+    names, rows, whole = wrapped(values.index, width), range(len(values)), values.dtype.kind == "i"
+    ax = axes(ax, 1.2 + _inches(names), 5 + width / 18)
+    sns.barplot(x=values.to_numpy(), y=list(rows), orient="h", errorbar=None, color="C0", ax=ax)
+    for drawn in cast(Any, ax.containers):
+        ax.bar_label(drawn, fmt="{:,.0f}" if whole else "{:.2f}", padding=3, fontsize=9)
     ax.locator_params("x", integer=whole, nbins=6)
     ax.margins(x=0.12)
-    ax.set(xlabel=label, title=title)
+    ax.set(yticks=rows, yticklabels=names, xlabel=label, title=title)
     return ax
 
 
-def class_sizes(sizes: pd.Series, ax: Axes | None = None) -> Axes:
+def class_sizes(sizes: pd.Series) -> Axes:
     """Documents per class, largest first. Of many classes, only the two ends are named."""
     if len(sizes) <= MOST_LABELS:
-        return bars(sizes, "documents", "Class balance", ax=ax)
-    ax = axes(ax)
-    ax.bar(range(1, len(sizes) + 1), sizes, 1, color=PALETTE[0])
-    ends = ax.set_xticks([1, len(sizes)], short(sizes.index[[0, -1]], 36))
-    for tick, side in zip(ends, ("left", "right"), strict=True):
-        tick.label1.set(ha=side)
-    ax.set(ylabel="documents", title="Class balance")
-    ax.set_xlabel(f"the {len(sizes):,} classes, from the largest to the smallest")
+        return bars(sizes, "documents", "Class balance")
+    ax = sns.histplot(x=range(len(sizes)), weights=sizes.to_numpy(), discrete=True, ax=axes())
+    ax.set_xticks([0, len(sizes) - 1], wrapped(sizes.index[[0, -1]], 20))
+    across = f"the {len(sizes):,} classes, from the largest to the smallest"
+    ax.set(xlabel=across, ylabel="documents", title="Class balance")
     return ax
 
 
-def histogram(values: Any, label: str, title: str, ax: Axes | None = None) -> Axes:
+def histogram(values: Any, label: str, title: str) -> Axes:
     """Counts, with the longest hundredth gathered in the last bar."""
-    ax, top = axes(ax, 3), int(np.quantile(values, 0.99)) + 1
-    ax.hist(np.minimum(values, top), list(np.arange(-0.5, top + 1 + top // 40, 1 + top // 40)))
+    top = int(np.quantile(values, 0.99)) + 1
+    edges = list(np.arange(-0.5, top + 1 + top // 40, 1 + top // 40))
+    ax = sns.histplot(np.minimum(values, top), bins=edges, ax=axes(height=3))
     ax.set(xlabel=label, ylabel="documents", title=title)
     return ax
 
 
-def fold_scores(scores: pd.DataFrame, title: str, ax: Axes | None = None) -> Axes:
+def fold_scores(scores: pd.DataFrame, title: str) -> Axes:
     """A row per column of `scores` (0 to 1): a dot per fold and a diamond at their mean."""
-    ax = axes(ax, 1.2 + 0.34 * scores.shape[1])
-    for row, (method, shade) in enumerate(colors(scores.columns).items()):
-        values = 100 * scores[method].dropna()
-        ax.plot(values, np.full(len(values), row), "o", color=shade, alpha=0.35, ms=5)
-        ax.plot(values.mean(), row, "D", color=shade, ms=8, mec="white")
-    _rows(ax, scores.columns)
-    ax.set(title=title, xlabel="macro-F1 (%)" + ": each fold, and their mean" * (len(scores) > 1))
+    names = wrapped(scores)
+    shared = {
+        "data": 100 * scores,
+        "orient": "h",
+        "color": "C0",
+        "ax": axes(None, 1.3 + _inches(names)),
+    }
+    sns.stripplot(**shared, jitter=False, alpha=0.35)
+    ax = sns.pointplot(**shared, errorbar=None, linestyle="none", marker="D", markersize=6)
+    across = "macro-F1 (%)" + ": each fold, and their mean" * (len(scores) > 1)
+    ax.set(yticks=range(len(names)), yticklabels=names, title=title, xlabel=across, ylabel="")
     ax.grid(axis="x")
     return ax
 
 
-def lines(
-    table: pd.DataFrame,
-    title: str,
-    errors: pd.DataFrame | None = None,
-    log_x: bool = False,
-    ax: Axes | None = None,
-) -> Axes:
-    """A line per column against the index, in a band of ± `errors`. Blank cells leave gaps.
+def lines(table: pd.DataFrame, title: str, errors: Any = None, log_x: bool = False) -> Axes:
+    """A line per column against the index, in a band of ± `errors`.
 
     The axes take their names from `table.index.name` and `table.columns.name`.
     """
-    ax, numeric = axes(ax, width=7.6), is_numeric_dtype(table.index)
-    x = table.index if numeric else range(len(table))
-    for name, style in _styles(table.columns).items():
-        y = table[name].astype(float)
-        ax.plot(x, y, ms=4, markevery=1 + len(table) // 25, **style)
+    ax, x = axes(width=7.6), table.index.to_numpy()
+    for name, label, marker in zip(table, wrapped(table), cycle(MARKERS)):
+        y, style = table[name].to_numpy(float), {"marker": marker, "markevery": 1 + len(x) // 25}
+        sns.lineplot(x=x, y=y, estimator=None, label=f" {label}", ax=ax, **style)  # "_x" would hide
         if errors is not None and name in errors:
-            error = errors[name].reindex(table.index).astype(float)
-            ax.fill_between(x, y - error, y + error, color=style["color"], alpha=0.12, lw=0)
-    if not numeric:
-        ax.set_xticks(x, short(table.index, 20), rotation=30, ha="right")
-    elif log_x:
-        _log_x(ax)
-    elif is_integer_dtype(table.index):
-        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.set(xlabel=table.index.name or "", ylabel=table.columns.name or "", title=title)
-    _legend(ax)
-    return ax
+            error = errors[name][x].to_numpy(float)
+            ax.fill_between(
+                x, y - error, y + error, color=ax.lines[-1].get_color(), alpha=0.12, lw=0
+            )
+    ax.locator_params("x", integer=x.dtype.kind == "i")
+    return _finish(ax, log_x, xlabel=table.index.name, ylabel=table.columns.name, title=title)
 
 
-def heat_map(
-    table: pd.DataFrame, title: str, digits: int = 2, ax: Axes | None = None, **options: Any
-) -> Axes:
-    """Blank cells are undefined or were not run. `options` go to `imshow`, such as `vmin`."""
-    cells, (rows, columns) = table.to_numpy(float, na_value=np.nan), table.shape
-    down, across = short(table.index), short(table.columns, 22)
-    longest = max(map(wcswidth, across))
-    tilted = columns * (longest + 2) > 62
-    height = min(1.5 + 0.4 * rows, 6.5) + 0.05 * longest * tilted
-    ax = axes(ax, height, min(3 + 0.8 * columns + 0.07 * max(map(wcswidth, down)), 8.5))
-    options.setdefault("cmap", "cividis")
-    image = ax.imshow(cells, aspect="auto", **options)
-    ax.figure.colorbar(image, ax=ax, extend="min" if (cells < image.norm.vmin).any() else "neither")
-    tilt: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
-    ax.set(xticks=[], yticks=[], xlabel=table.columns.name or "", ylabel=table.index.name or "")
-    if columns <= MOST_LABELS:
-        ax.set_xticks(range(columns), across, **(tilt if tilted else {}))
-    if rows <= MOST_LABELS:
-        ax.set_yticks(range(rows), down)
-    roomy = columns <= MOST_CELLS and rows <= 2 * MOST_CELLS
-    for row, column in np.argwhere(np.isfinite(cells) & roomy):
-        value = cells[row, column]
-        ink = "black" if np.dot(image.to_rgba(value)[:3], [0.3, 0.6, 0.1]) > 0.5 else "white"
-        ax.text(column, row, f"{value:.{digits}f}", color=ink, ha="center", va="center", size=9)
-    ax.spines[:].set_visible(False)
+def heat_map(table: pd.DataFrame, title: str, digits: int = 2, **options: Any) -> Axes:
+    """Blank cells are undefined or were not run. `options` go to seaborn, such as `vmin`."""
+    down, across = (wrapped(names, 24) * (len(names) <= MOST_LABELS) for names in table.axes)
+    tilted = len(across) * max(map(len, across), default=0) > 50
+    width = min(4 + max(0.7 * table.shape[1], _inches(across)), 11)
+    ax = axes(None, 1.6 + 1.3 * _inches(down or [""] * 9) + tilted, width)
+    options = {"cmap": "cividis", "annot": table.shape[1] <= MOST_CELLS, "ax": ax} | options
+    sns.heatmap(
+        table.astype(float), fmt=f".{digits}f", xticklabels=across, yticklabels=down, **options
+    )
+    ax.tick_params("x", labelrotation=90 * tilted)
+    ax.tick_params("y", labelrotation=0)
     ax.set_title(title)
     return ax
 
 
-def confusions(matrix: pd.DataFrame, title: str = "Confusions", ax: Axes | None = None) -> Axes:
+def confusions(matrix: pd.DataFrame, title: str = "Confusions") -> Axes:
     """Counts of documents, true classes down and predicted across. A few classes get the whole
     matrix; more get a bar for each of the commonest mistakes.
     """
     if len(matrix) <= MOST_CELLS:
         shares = 100 * matrix.div(matrix.sum(axis=1), axis=0)
-        shares = shares.rename_axis(index="true", columns="predicted")
-        return heat_map(shares, f"{title}: % of each true class", 0, ax, vmin=0, vmax=100)
-    counts = matrix.stack()
-    wrong = counts[(counts > 0) & np.array([true != given for true, given in counts.index])]
-    worst = wrong.nlargest(15)
-    names = dict(zip(every := matrix.index.union(matrix.columns), short(every, 34), strict=True))
-    ax = bars(worst.astype(int), "documents", "", ax=axes(ax, 1.3 + 0.27 * len(worst), 9))
-    _rows(ax, [names[true] + ARROW + names[given] for true, given in worst.index], 90)
-    ax.tick_params(axis="y", labelsize=9)
-    ax.set_ylabel("true → predicted")
-    said = f"the commonest, {worst.sum():,} of {wrong.sum():,} mistakes" if len(wrong) else "none"
-    ax.set_title(f"{title}: {said}", loc="right")
-    return ax
+        return heat_map(shares, f"{title}: % of each true class", 0, vmin=0, vmax=100)
+    wrong = matrix.mask(np.eye(len(matrix), dtype=bool), 0).stack()
+    worst = wrong[wrong > 0].nlargest(15)
+    worst.index = [f"{true}{ARROW}{given}" for true, given in worst.index]
+    said = f"{title}: {worst.sum():,} of {wrong.sum():,} mistakes"
+    return bars(worst, f"documents (true{ARROW}predicted)", said, width=60)
 
 
-def quality_against_cost(scores: pd.DataFrame, ax: Axes | None = None) -> Axes:
+def quality_against_cost(scores: pd.DataFrame) -> Axes:
     """`scores` is `Results.scores`."""
-    ax = axes(ax, width=7.6)
-    for method, style in _styles(scores["method"]).items():
-        rows = scores[scores["method"] == method]
-        seconds = (rows["fit_seconds"] + rows["predict_seconds"]).mean()
-        quality = 100 * rows["macro_f1"]
-        error = np.nan_to_num(quality.sem())
-        ax.errorbar(max(seconds, 0.001), quality.mean(), error, ms=8, ls="", **style)
-    _log_x(ax)
-    ax.set(xlabel="processor seconds to fit and predict a fold", title="Quality against cost")
-    ax.set_ylabel("macro-F1 (%) ± standard error")
-    _legend(ax)
+    ax = axes(width=7.6)
+    for (method, rows), marker in zip(scores.groupby("method", sort=False), cycle(MARKERS)):
+        seconds = max(0.001, (rows["fit_seconds"] + rows["predict_seconds"]).mean())
+        style = {"errorbar": "se", "err_style": "bars", "label": f" {wrapped([method])[0]}"}
+        sns.lineplot(
+            x=seconds, y=100 * rows["macro_f1"], marker=marker, ms=9, ls="", ax=ax, **style
+        )
+    across, upright = "processor seconds to fit and predict a fold", "macro-F1 (%) ± standard error"
+    return _finish(ax, True, xlabel=across, ylabel=upright, title="Quality against cost")
+
+
+def critical_difference(table: pd.DataFrame, title: str) -> Axes:
+    """Demšar's diagram of a table of corpora by methods: each method hangs from its mean rank, and
+    a bar joins those that the tests cannot tell apart.
+    """
+    ranks, test, count = mean_ranks(table), friedman(table), table.shape[1]
+    note, ends = "no test, as that takes five corpora and three methods", {}
+    if test:
+        note = f"critical difference {test.critical_difference:.2f}"
+        reach = test.critical_difference if test.pvalue < LEVEL else count
+        ends = {ranks[ranks <= rank + reach].max(): rank for rank in ranks[::-1]}
+    tied = [(start, end) for end, start in ends.items() if end > start][::-1]
+    ax = axes(height=1.6 + 0.19 * count + 0.12 * len(tied), width=9)
+    for row, (start, end) in enumerate(tied, 1):
+        ax.plot([start - 0.04, end + 0.04], [0.4 * row] * 2, color="black", lw=4, zorder=3)
+    for place, (name, rank) in enumerate(zip(wrapped(ranks.index, 28), ranks, strict=True)):
+        left, depth = place < count / 2, 1 + 0.4 * len(tied) + min(place, count - 1 - place)
+        edge = 0.7 if left else count + 0.3
+        ax.plot([rank, rank, edge], [0, depth, depth], color="C0", lw=1)
+        ax.text(edge, depth, f" {name} ({rank:.2f}) ", ha="right" if left else "left", va="center")
+    ax.set(xticks=range(1, count + 1), yticks=[], ylim=(ax.get_ylim()[1] + 0.3, 0))
+    ax.xaxis.tick_top()
+    sns.despine(ax=ax, top=False, bottom=True, left=True)
+    ax.set_title(f"{title}\nMean rank, 1 is best; {note}", loc="center")
+    ax.figure.set_label(f"{title}, by mean rank: {', '.join(map(str, ranks.index))}; {note}.")
     return ax

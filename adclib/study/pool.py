@@ -9,9 +9,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from adclib.common import Array, Matrix
-from adclib.methods.smart import SmartClassifier, vote, weigh
-from adclib.methods.tuning import TunedClassifier
+from adclib.catalogue import WIDEST_K
+from adclib.common import Array
+from adclib.methods.rules import RELATIVES, Validated, weigh
+from adclib.methods.smart import vote
 from adclib.neighbors.region import Region
 from adclib.runs.cache import Arrays
 from adclib.runs.fitting import blaming
@@ -19,25 +20,6 @@ from adclib.runs.folds import Fold
 from adclib.runs.results import SECONDS, Results
 
 NEIGHBORS = "SMART's neighbours"
-WIDEST_K = 901  # the end of the thesis's widest sweep
-
-
-def record_member(member: TunedClassifier, queries: Matrix) -> Arrays:
-    return {
-        "hits": member.hits_,
-        "validation_choices": member.votes_,
-        "scores_tried": np.isfinite(member.grid_scores_).sum(),
-        "candidates": json.dumps(member.candidates_, default=repr),
-        "winner": ", ".join(map(str, member.best_params_.values())),
-        "grid_scores": member.grid_scores_,
-        "search_seconds": member.search_seconds_,
-    }
-
-
-def record_neighbors(smart: SmartClassifier, queries: Matrix) -> Arrays:
-    rows, k = smart.validation_indices_, max(WIDEST_K, smart.k)
-    similarities, indices = smart.finder_.index.most_similar(queries, min(k, len(rows)))
-    return {"validation_rows": rows, "similarities": similarities, "indices": indices.astype("i4")}
 
 
 @dataclass
@@ -80,26 +62,28 @@ class Pool:
 
     def region(self, fold: Fold, k: int | None = None) -> Region:
         """Each test document's k nearest among the fold's `validated` documents."""
-        found = self.fits.outcomes[NEIGHBORS][fold.number - 1]
+        found = self.fits.outcome(NEIGHBORS, fold)
         if (k := k or self.k) > found["indices"].shape[1] < len(found["validation_rows"]):
             raise ValueError(f"For a k above {WIDEST_K}, set the study's parameter k; got {k}.")
         return Region(found["similarities"], found["indices"]).first(k)
 
     def validated(self, fold: Fold) -> Array:
         """The validation documents' positions in the training fold."""
-        return self.fits.outcomes[NEIGHBORS][fold.number - 1]["validation_rows"]
+        return self.fits.outcome(NEIGHBORS, fold)["validation_rows"]
 
     def weights(self, fold: Fold, rule: Any = "ps", k: int | None = None) -> Array:
         """Each member's weight for each test document, by a rule or its name."""
+        past, named = self._past(fold), self.rules.get(rule, rule)
+        if named == "META-DES":  # it also searches among the validation documents themselves
+            past.rows = fold.features[0][self.validated(fold)]
         with blaming(f"SMART {rule}", self.origins.get(("rules", rule), "")):
-            return weigh(
-                self.rules.get(rule, rule), self._stacked("hits", fold), self.region(fold, k)
-            )
+            now = self._votes(fold), self._stacked("probabilities", fold)
+            return weigh(named, past, self.region(fold, k), *now)
 
     def smart(self, k: int | None = None, rules: Any = None) -> Results:
         """What `SmartClassifier` predicts under each rule, and the time that it would take.
 
-        `rules` is a list of names, or a dict of name to function.
+        `rules` is a list of names, such as "ps" and "KNORA-E", or a dict of name to function.
         """
         if isinstance(rules, Mapping):
             return replace(self, rules=rules).smart(k)
@@ -112,8 +96,10 @@ class Pool:
             spent[1] += process_time() - started
             return {"predictions": predictions, **dict(zip(SECONDS, spent, strict=True))}
 
+        names = {r: f"SMART {r}" for r in rules or self.rules}
+        names |= {r: r for r in names if r in RELATIVES and r not in self.rules}
         return self.fits.derive(
-            lambda fold, fits: {f"SMART {r}": by_rule(fold, fits, r) for r in rules or self.rules}
+            lambda fold, fits: {names[r]: by_rule(fold, fits, r) for r in names}
         )
 
     def references(self) -> Results:
@@ -131,22 +117,29 @@ class Pool:
     def validation_accuracy(self) -> float:
         """The accuracy of the members' plain vote on the validation documents of all folds."""
         right = []
-        for fold in self.fits.folds:
-            known = np.unique(fold.y_train)
-            votes, hits = (
-                known[self._stacked("validation_choices", fold)],
-                self._stacked("hits", fold),
+        for past in map(self._past, self.fits.folds):
+            votes, nobody = past.votes, Region(0 * past.votes, 0 * past.votes)
+            shares = vote(
+                votes, np.ones(votes.shape), nobody, past.hits, past.labels, votes.max() + 1
             )
-            labels, nobody = fold.y_train[self.validated(fold)], Region(0 * votes, 0 * votes)
-            shares = vote(votes, np.ones(votes.shape), nobody, hits, labels, len(fold.classes))
-            right.append(shares.argmax(axis=1) == labels)
-        return float(np.concatenate(right).mean())
+            right += list(shares.argmax(axis=1) == past.labels)
+        return float(np.mean(right))
+
+    def _past(self, fold: Fold) -> Validated:
+        """As in `SmartClassifier`, a class's number is its place among those in training."""
+        labels = np.unique(fold.y_train, return_inverse=True)[1][self.validated(fold)]
+        hits, votes = self._stacked("hits", fold), self._stacked("validation_votes", fold)
+        return Validated(hits, votes, labels, self._stacked("validation_probabilities", fold))
+
+    def _votes(self, fold: Fold) -> Array:
+        return np.unique(fold.y_train).searchsorted(self._stacked("predictions", fold))
 
     def _vote(self, fold: Fold, weights: Array, k: int | None = None) -> Array:
-        votes, hits = self._stacked("predictions", fold), self._stacked("hits", fold)
-        past = hits, fold.y_train[self.validated(fold)], len(fold.classes)
-        return vote(votes, weights, self.region(fold, k), *past).argmax(axis=1)
+        past, known = self._past(fold), np.unique(fold.y_train)
+        shares = vote(
+            self._votes(fold), weights, self.region(fold, k), past.hits, past.labels, len(known)
+        )
+        return known[shares.argmax(axis=1)]
 
     def _stacked(self, part: str, fold: Fold) -> Array:
-        own = (self.fits.outcomes[name][fold.number - 1][part] for name in self.names)
-        return np.column_stack([np.ravel(array) for array in own])
+        return np.stack([np.atleast_1d(self.fits.outcome(n, fold)[part]) for n in self.names], 1)

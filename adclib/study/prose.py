@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterable
+from pathlib import Path
 from typing import NoReturn
 
 import pandas as pd
@@ -21,6 +22,14 @@ def say(*paragraphs: str) -> None:
 def findings(*sentences: str) -> None:
     """Show a chapter's conclusions as a list."""
     say("\n".join(f"- {sentence}" for sentence in sentences if sentence))
+
+
+def diagram(name: str) -> None:
+    """Show one of the SVG files in diagrams/. Its description serves as the alt text."""
+    from IPython.display import display
+
+    svg = Path(__file__).with_name("diagrams").joinpath(f"{name}.svg").read_text("utf-8")
+    display({"image/svg+xml": svg, "text/plain": re.split("</?desc>", svg)[1]}, raw=True)
 
 
 def step_aside(reason: str) -> NoReturn:

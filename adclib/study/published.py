@@ -6,8 +6,6 @@ from typing import Any
 
 import pandas as pd
 
-from adclib.stats import paired_t_test
-
 METHODS = {
     "smart_vm": "SMART vm",
     "smart_pa": "SMART pa",
@@ -64,16 +62,3 @@ def beside(ours: pd.DataFrame, theirs: pd.Series) -> pd.DataFrame:
 def macro_f1(corpus: str, name: str = "smart_methods", by: str | list[str] = "method") -> pd.Series:
     rows = table(name, corpus).query("metric == 'macro_f1'")
     return rows.set_index(by)["score"].rename("thesis macro-F1")
-
-
-def thesis_t_values() -> pd.DataFrame:
-    """Table 3.8's |t|, as printed and as it follows from the fold scores printed beside it."""
-    rows = {
-        key: {
-            "printed": folds["printed_abs_t"].iloc[0],
-            "recomputed": round(abs(paired_t_test(folds["smart_ps"], folds["metalazy"])[0]), 4),
-        }
-        for key, folds in table("smart_folds").groupby(["corpus", "metric"], sort=False)
-    }
-    values = pd.DataFrame(rows).T.rename_axis(["corpus", "metric"])
-    return values.assign(follows=(values["printed"] - values["recomputed"]).abs() < 0.0005)

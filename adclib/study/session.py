@@ -3,30 +3,30 @@
 import warnings
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Any, Self, cast
+from typing import Any, Self
 
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import make_pipeline
 
-from adclib.catalogue import Catalogue
+from adclib.catalogue import Catalogue, record_member, record_neighbors
 from adclib.common import check_option
 from adclib.corpora.load import load_corpus
 from adclib.errors import CorpusNote
 from adclib.methods.members import FOUR, POOLS
-from adclib.methods.tuning import TunedClassifier, quiet_convergence
+from adclib.methods.tuning import quiet_convergence
 from adclib.neighbors.cosine import check_backend
 from adclib.representations import models
 from adclib.representations.language import guess_language
-from adclib.runs.evaluation import embedders_of, run
+from adclib.runs.cache import key_of
+from adclib.runs.evaluation import run
 from adclib.runs.fitting import Method
 from adclib.runs.folds import MOST_CROSSING, Fold, RareClassWarning, crossing_share, make_folds
-from adclib.runs.keys import Key
 from adclib.runs.results import Results
 from adclib.study import prose, published
 from adclib.study.outputs import Outputs
 from adclib.study.params import READING, Parameters, from_notebook
-from adclib.study.pool import NEIGHBORS, Pool, record_member, record_neighbors
+from adclib.study.pool import NEIGHBORS, Pool
 
 
 class Study:
@@ -37,6 +37,7 @@ class Study:
     params, corpus, folds, catalogue, outputs
     groups : a number per document, shared by those that a split must keep together, or None
     missing : dict of method to the reason why it was not run
+    save, publish : those of `outputs`
     """
 
     def __init__(self, params: Parameters) -> None:
@@ -51,12 +52,12 @@ class Study:
             )
             self.corpus = whole.sample(p.sample, p.seed)
             self.groups = self.corpus.together(p.twins_together, p.near_twins)
-            planned = make_folds(self.corpus, p.folds, p.seed, self.groups, p.language)
+            planned = make_folds(self.corpus, p.folds, p.seed, self.groups, p.language, p.repeats)
         self.folds, self.has_texts = planned[: p.max_folds], not self.corpus.ready_folds
         self.catalogue = Catalogue(p, self.folds[0].texts[0] if self.has_texts else None)
         self.missing = self.catalogue.missing
         self.outputs = Outputs(p, self.corpus, len(self.corpus) < len(whole), len(planned), guessed)
-        self.save = self.outputs.save
+        self.save, self.publish = self.outputs.save, self.outputs.publish
 
     @classmethod
     def from_notebook(cls, namespace: dict[str, Any]) -> Self:
@@ -72,17 +73,26 @@ class Study:
             return self
         return type(self)(self.params.model_copy(update={"sample": documents}))._announced()
 
-    def _announced(self) -> Self:
-        about = self.outputs.provenance
-        folds = f"{len(self.folds)} of {about['folds_planned']} folds"
-        prose.say(
-            f"This run uses {prose.literal(self.corpus.name)}: "
+    @property
+    def protocol(self) -> str:
+        """What is studied, and how it is split."""
+        p, planned = self.params, self.outputs.provenance["folds_planned"]
+        folds = f"{len(self.folds)} of " * (len(self.folds) < planned) + f"{planned} folds"
+        folds = folds if planned > 1 else "its own split"
+        folds += f" ({p.repeats} repeats)" * (p.repeats > 1)
+        if planned > 1 and self.corpus.test is not None:
+            folds += " that ignore its own split"
+        return (
             f"{'a sample of ' * self.outputs.sampled}{len(self.corpus):,} documents in "
-            f"{len(self.corpus.class_sizes)} classes, "
-            f"{folds if about['folds_planned'] > 1 else 'its own split as the one fold'}, "
-            f"seed {about['seed']}, language {self.params.language}, "
-            f"corpus checksum `{about['corpus_checksum']}`.",
+            f"{len(self.corpus.class_sizes)} classes, on {folds}; seed {p.seed}, "
+            f"language {p.language}"
+        )
+
+    def _announced(self) -> Self:
+        prose.say(
             prose.literal(self.corpus.taken) if self.corpus.name != self.params.dataset else "",
+            f"This run uses {prose.literal(self.corpus.name)}: {self.protocol}, "
+            f"corpus checksum `{self.outputs.provenance['corpus_checksum']}`.",
         )
         return self
 
@@ -102,7 +112,7 @@ class Study:
                     "identical texts cross these folds, which would distort its scores."
                 )
 
-    def run(self, methods: Mapping[str, Any] | list[str], folds: Any = None) -> Results:
+    def run(self, methods: Any, folds: Any = None) -> Results:
         """`adclib.evaluate` on this study's cores or cluster.
 
         `methods` is a dict of name to estimator, or a list of names in the catalogue; of those,
@@ -111,21 +121,21 @@ class Study:
         """
         p, ours = self.params, isinstance(methods, list) and all(type(n) is str for n in methods)
         if ours:
-            methods = {name: self.catalogue.methods[name] for name in methods if self.can_run(name)}
+            methods = {name: self.catalogue.methods[name] for name in methods if self._fetch(name)}
         with quiet_convergence() if ours else warnings.catch_warnings():
             warnings.simplefilter("ignore", RareClassWarning)
             if folds is not None and not (isinstance(folds, list) and isinstance(folds[0], Fold)):
                 folds = make_folds(self.corpus, folds, p.seed, self.groups, p.language)
-            where: dict[str, Any] = {"n_jobs": p.n_jobs, "scheduler": p.scheduler}
-            return run(cast(dict[str, Any], methods), folds or self.folds, seed=p.seed, **where)
+            return run(methods, folds or self.folds, p.seed, True, p.n_jobs, p.scheduler)
 
-    def can_run(self, name: str) -> bool:
-        """Whether a method of the catalogue is switched on, and its model is at hand."""
+    def _fetch(self, name: str) -> bool:
+        """Get the models that a method of the catalogue needs. Returns whether it can run."""
         check_option("method", name, self.catalogue.methods)
         if name not in self.missing:
-            estimator = self.catalogue.methods[name].estimator
             try:
-                Key([estimator, embedders_of(estimator, self.folds[0])])  # this fetches every model
+                key_of(
+                    self.catalogue.methods[name].estimator, self.folds[0]
+                )  # it holds their revisions
             except models.ModelUnavailableError as error:
                 self.missing[name] = str(error).rstrip(".")
                 self.outputs.lacks_embeddings()
@@ -134,7 +144,7 @@ class Study:
     @cached_property
     def plus(self) -> str:
         """The name in the catalogue of the best SMART+ that can run here."""
-        return "SMART+" if self.can_run("SMART+") else "SMART+ (no embeddings)"
+        return "SMART+" if self._fetch("SMART+") else "SMART+ (no embeddings)"
 
     def pool(
         self,
@@ -150,8 +160,7 @@ class Study:
             usual = [*POOLS[p.pool], *known.own["members"]]
             names = POOLS[members] if isinstance(members, str) else members or usual
             members = {name: known.members[name] for name in names}
-        tuned = TunedClassifier(validation=p.validation, search=search or p.search)
-        tuned.set_params(backend=p.backend, random_state=p.seed)
+        tuned = clone(known.tuned).set_params(search=search or p.search)
         methods = {
             name: Method(
                 make_pipeline(known.words, clone(tuned).set_params(member=member)),
@@ -173,11 +182,3 @@ class Study:
                 self.pool([*FOUR, *own]).smart(rules=["ps"]).named(f"{{}} (+ {', '.join(own)})")
             )
         return results
-
-    def publish(self, chapter: str, results: Results) -> None:
-        """Write the per-fold scores (%) and the predictions that the summary and report collect."""
-        splits = {fold.number: fold.identity[:12] for fold in results.folds}
-        scores = results.scores.assign(split="s" + results.scores["fold"].map(splits))
-        scores[["macro_f1", "micro_f1"]] *= 100
-        self.outputs.table(f"{chapter}_scores", scores.round(4))
-        self.outputs.predictions(chapter, results.predictions)

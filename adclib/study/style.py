@@ -1,40 +1,21 @@
 """One look for figures and tables: colours safe for colour-blind readers, fonts, alt text."""
 
-import hashlib
 import warnings
-from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
 import pandas as pd
+import seaborn as sns
 from matplotlib import font_manager
 from matplotlib.text import Text
 
 from adclib.study.prose import literal, say
 
-# Okabe and Ito's palette, then Paul Tol's muted one.
-PALETTE = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#332288", "#999933"]
-GREY = "#777777"
 ARROW = " → "
-_WHEEL = ["#882255", GREY, "#44AA99", "#222222", *(PALETTE[i] for i in (5, 3, 2, 4, 6, 1, 0, 7))]
 _stand_ins: dict[str, str] = {}  # for texts that no font can draw; the same in every figure
-
-
-def color(name: object) -> str:
-    """A colour that follows from the name alone, so that a method keeps it in every figure."""
-    digest = hashlib.sha256(f"2{name}".encode()).digest()  # the 2 parts our own methods
-    return _WHEEL[int.from_bytes(digest[:4]) % len(_WHEEL)]
-
-
-def colors(names: Iterable[Any]) -> dict[Any, str]:
-    """Distinct colours for one figure. A name whose own is taken gets one that nobody has."""
-    own = {name: color(name) for name in names}
-    more = map(mpl.colors.to_hex, mpl.colormaps["turbo"].resampled(len(own))(range(len(own))))
-    spare = (shade for shade in [*_WHEEL, *more] if shade not in own.values())
-    owners = {shade: name for name, shade in reversed(own.items())}
-    return {name: shade if owners[shade] == name else next(spare) for name, shade in own.items()}
 
 
 @cache
@@ -130,23 +111,7 @@ def use_style() -> None:
             pd.Series, lambda column: _as_html(column.to_frame(column.name or ""))
         )
         shell.display_formatter.ipython_display_formatter.for_type(mpl.axes.Axes, lambda _: None)
-    mpl.rcParams.update(
-        {
-            "figure.figsize": (7, 3.6),
-            "figure.dpi": 90,
-            "figure.constrained_layout.use": True,
-            "savefig.dpi": 110,
-            "axes.spines.top": False,
-            "axes.spines.right": False,
-            "axes.prop_cycle": f"cycler(color={PALETTE})",
-            "axes.titlesize": 11,
-            "axes.titlelocation": "left",
-            "axes.axisbelow": True,
-            "grid.color": "#E5E5E5",
-            "legend.frameon": False,
-            "legend.fontsize": 9,
-            "text.parse_math": False,
-        }
-    )
+    mpl.style.use(Path(__file__).with_name("chapters.mplstyle"))
+    sns.set_palette("colorblind")
     pd.set_option("display.html.use_mathjax", False)
     pd.set_option("display.max_colwidth", 170, "display.max_columns", 30, "display.width", 200)

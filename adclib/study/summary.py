@@ -2,43 +2,21 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 import pandas as pd
-from scipy import stats
 
+from adclib.runs.results import Results
+from adclib.runs.score_files import PLUS, PLUS_ON_WORDS, SCORES
+from adclib.stats import mean_ranks
 from adclib.study import latex, published
-from adclib.study.outputs import SCORES, STOPPED, Outputs, Writer, read_run
-from adclib.study.standings import LESSER, PLUS, read_scores, standings
+from adclib.study.outputs import Outputs, Writer, read_run
 
-FRIEDMAN_CORPORA = 5  # with fewer, the test's chi-squared approximation is poor
 CAPTION = (
     "Macro-F1 in percent: mean ± standard deviation over folds. The best of a row is in bold; "
     "† marks those that it does not beat at 5% after Holm's correction (corrected t-test, or "
     "McNemar's on a single split). A blank was not run on the row's folds."
 )
-
-
-class Friedman(NamedTuple):
-    statistic: float
-    pvalue: float
-    critical_difference: float
-
-
-def mean_ranks(table: pd.DataFrame) -> pd.Series:
-    """Each column's mean rank within the rows, best first. Ties share the mean of their ranks."""
-    return table.round(6).rank(axis=1, ascending=False).mean().sort_values(kind="stable")
-
-
-def friedman(table: pd.DataFrame) -> Friedman | None:
-    """Friedman's test and Nemenyi's critical difference at 5%; None with too little to test."""
-    corpora, methods = table.shape
-    if corpora < FRIEDMAN_CORPORA or methods < 3 or (table.nunique(axis=1) == 1).all():
-        return None
-    test = stats.friedmanchisquare(*table.round(6).to_numpy().T)
-    q = stats.studentized_range.ppf(0.95, methods, np.inf) / np.sqrt(2)
-    return Friedman(test.statistic, test.pvalue, q * np.sqrt(methods * (methods + 1) / 6 / corpora))
 
 
 class Summary(Writer):
@@ -47,50 +25,54 @@ class Summary(Writer):
     Parameters
     ----------
     results : a folder, or a study's `outputs`
-        The study's own run then stands for its corpus among equals. The study of a sample saves
-        to its own folder, so as not to replace a full study's summary.
+        The study's own run then stands for its corpus among equals. If it is of a sample, and the
+        folder has full runs, it saves to its own folder and leaves their summary alone.
 
     Attributes
     ----------
     records : dict of run to the contents of its run.json
-    scores : dict of run to a table with a row per method and fold
+    results : dict of run to its `Results`. Runs that differ only in `extensions` count as one.
+    folder : where its tables end up
     """
 
     def __init__(self, results: Outputs | str | Path) -> None:
         study = results if isinstance(results, Outputs) else None
         self.root = study.params.root if study else Path(str(results))
-        self.own = study.folder.name if study else ""
-        self.folder = study.folder if study and study.sampled else self.root / "summary"
-        folders = sorted(path.parent for path in self.root.glob("*/run.json"))
-        self.records = {folder.name: read_run(folder) for folder in folders}
-        files = {folder.name: sorted(folder.rglob(SCORES)) for folder in folders}
-        self._stale = {
-            run: [file for file in found if file.with_suffix(STOPPED).exists()]
-            for run, found in files.items()
+        self.own, stage = (study.folder.name, study.stage) if study else ("", self.root)
+        self.records, names, files = {}, {}, {}  # type: ignore[var-annotated]
+        for path in sorted(self.root.glob("*/run.json")) + sorted(stage.glob("*/run.json")):
+            record = read_run(path.parent)
+            run = names.setdefault(repr(record | {"extensions": None}), path.parent.name)
+            self.records[run] = record
+            files.setdefault(run, set()).update(path.parent.rglob(SCORES))
+        self.results = {run: Results.load(sorted(found)) for run, found in files.items() if found}
+        apart = study and study.sampled and not all(r["sampled"] for r in self.records.values())
+        name = self.own if apart else "summary"
+        self.folder, self.destination = self.root / name, stage / name
+        self.provenance = {
+            "runs": " ".join(f"{n}:{r.checksum[:6]}" for n, r in self.results.items())
         }
-        scores = {r: read_scores(f for f in files[r] if f not in self._stale[r]) for r in files}
-        self.scores = {run: rows for run, rows in scores.items() if len(rows)}
-        copies = (f"{run}:{self.records[run]['corpus_checksum'][:6]}" for run in self.scores)
-        self.provenance = {"runs": " ".join(copies)}
-
-    def path(self, name: str) -> Path:
-        return self.folder / name
 
     @cached_property
     def runs(self) -> pd.DataFrame:
         """A row per run that has scores."""
-        if not self.scores:
+        if not self.results:
             raise ValueError(f"{self.root} holds no scores; `adclib study` writes them.")
-        runs = pd.DataFrame([self.records[run] for run in self.scores], pd.Index(self.scores))
+        rows = {
+            run: self.records[run]
+            | {"folds_run": own.scores["fold"].nunique()}
+            | {"stored": ", ".join(sorted(set(own.scores["date"])))}
+            for run, own in self.results.items()
+        }
         shown = ["corpus", "corpus_checksum", "sample_size", "sampled", "twins_together", "seed"]
-        folds = [rows["fold"].nunique() for rows in self.scores.values()]
-        return runs[[*shown, "folds_planned"]].assign(folds_run=folds).rename_axis("run")
+        shown += ["folds_planned", "folds_run", "stored"]
+        return pd.DataFrame.from_dict(rows, "index")[shown].rename_axis("run")
 
     @cached_property
     def standings(self) -> pd.DataFrame:
         """A row per run and method: its scores, its rank in the run, and its test."""
         return pd.concat(
-            {run: standings(self.scores[run]) for run in self.runs.index}, names=["run"]
+            {run: self.results[run].standings() for run in self.runs.index}, names=["run"]
         )
 
     def means(self, column: str = "macro-F1") -> pd.DataFrame:
@@ -102,16 +84,21 @@ class Summary(Writer):
         """For each run, the run that stands for its corpus."""
 
         def merit(run: str) -> tuple[Any, ...]:
-            about, methods = self.runs.loc[run], set(self.scores[run]["method"])
-            whole = about["folds_run"] == about["folds_planned"]
-            latest = max(file.stat().st_mtime for file in set(self.scores[run]["file"]))
+            about, methods = self.runs.loc[run], self.results[run].methods
+            whole = about["folds_run"] >= about["folds_planned"]
             fullness = not about["sampled"], about["twins_together"], whole
-            embedded = PLUS in methods or PLUS + LESSER not in methods
-            return *fullness, embedded, run == self.own, len(methods), about["folds_run"], latest
+            embedded = PLUS in methods or PLUS_ON_WORDS not in methods
+            return (
+                *fullness,
+                embedded,
+                run == self.own,
+                len(methods),
+                *about[["folds_run", "stored"]],
+            )
 
         standing: dict[Any, str] = {}
         chosen = {}
-        for run in sorted(self.scores, key=merit, reverse=True):
+        for run in sorted(self.results, key=merit, reverse=True):
             record = self.records[run]
             keys = [(record["corpus"], record["source"]), record["corpus_checksum"]]
             chosen[run] = next((standing[key] for key in keys if key in standing), run)
@@ -126,56 +113,45 @@ class Summary(Writer):
         table = table.dropna(axis=1, how="all").rename_axis(index="run", columns=None)
         return table[mean_ranks(table).index]
 
-    @cached_property
+    @property
     def ranked(self) -> pd.DataFrame:
-        """The part of `by_corpus` that may be ranked: the methods found in every row. Samples
-        count only when there is no full run.
-        """
-        sampled = self.runs["sampled"][self.by_corpus.index]
-        return self.by_corpus[sampled.all() | ~sampled].dropna(axis=1)
+        """The part of `by_corpus` that may be ranked: the methods found in every row."""
+        return self.by_corpus.dropna(axis=1)
 
     def left_out(self) -> pd.DataFrame:
-        """Each run, method and chapter that `ranked` does not count, and why."""
-        rows = []
+        """Each run and method that `ranked` does not count, and why."""
+        rows, checksums = [], self.runs["corpus_checksum"]
         for run, other in self.chosen.items():
-            ours, theirs = (self.records[name]["corpus_checksum"] for name in (run, other))
-            if run not in self.ranked.index and self.records[run]["sampled"]:
-                rows.append((run, "a sample, while there is a fuller run"))
-            elif run != other:
-                copy = "the same corpus" if ours == theirs else "another copy of the corpus"
-                rows.append((run, f"{other} stands for {copy}"))
+            same = checksums[run] == checksums[other] or self.records[run]["sampled"]
+            copy = "the same corpus" if same else "another copy of the corpus"
+            rows += [(run, f"{other} stands for {copy}")] * (run != other)
         reasons = self.standings["left out"].unstack(sort=False).loc[self.ranked.index]
         for method, why in reasons.dropna(axis=1, how="all").fillna("was not run").items():
             runs = why[why != ""].groupby(why).groups
             if runs:
                 rows.append((method, "; ".join(f"{w} in {', '.join(runs[w])}" for w in runs)))
-        for run, files in self._stale.items():
-            why = "it has failed or stepped aside since it wrote them"
-            rows += [(f"the scores of chapter {f.stem[:-7]} in {run}", why) for f in files]
         return pd.DataFrame(rows, columns=["left out", "why"]).set_index("left out")
 
     def paper_table(self, name: str = "09_paper") -> pd.DataFrame:
         """Write corpora by methods as NAME.csv, latex/NAME.tex and latex/NAME_page.tex, a whole
         document. `CAPTION` explains the marks; in the CSV a star stands for bold.
         """
-        text = pd.DataFrame("", self.by_corpus.index, self.by_corpus.columns, dtype=object)
-        typeset = text.copy()
-        for cell in self.by_corpus.stack().dropna().index:
-            row = self.standings.loc[cell]
-            value = f"{row['macro-F1']:.2f}" + (f" ± {row['sd']:.2f}" if row["folds"] > 1 else "")
-            marks = {"best": "*", "tied": "†", "not tested": " (not tested)"}
-            text.at[cell] = typeset.at[cell] = value + marks.get(row["verdict"], "")
-            if row["verdict"] == "best":
-                typeset.at[cell] = latex.Latex(rf"\textbf{{{value}}}")
-        runs = self.runs.loc[text.index]
-        plain = ~(runs["corpus"].duplicated(keep=False) | runs["sampled"])
-        text.index = typeset.index = pd.Index(
-            runs["corpus"].where(plain, runs.index), name="corpus"
+        rows = self.standings.loc[self.by_corpus.stack().dropna().index]
+        marks = rows["verdict"].map({"best": "*", "tied": "†", "not tested": " (not tested)"})
+        spread = rows["sd"].map(" ± {:.2f}".format).where(rows["folds"] > 1, "")
+        cells = rows["macro-F1"].map("{:.2f}".format) + spread + marks.fillna("")
+        table, runs = (
+            cells.unstack().reindex_like(self.by_corpus).fillna(""),
+            self.runs.loc[self.by_corpus.index],
         )
-        self.table(name, text)
-        self.tex(name, tabular := latex.tabular(typeset.reset_index(allow_duplicates=True)))
-        self.tex(f"{name}_page", latex.page(tabular, CAPTION))
-        return text
+        plain = runs["corpus"] + runs["sampled"].map({True: " (sample)", False: ""})
+        table.index = pd.Index(plain.mask(plain.duplicated(keep=False), runs.index), name="corpus")
+        self.table(name, table)
+        self.tex(
+            f"{name}_page",
+            latex.page(latex.tabular(table.reset_index(allow_duplicates=True)), CAPTION),
+        )
+        return table
 
     def not_run(self) -> pd.DataFrame:
         """The papers' corpora that have no full run here, and the command for each."""
@@ -194,7 +170,7 @@ class Summary(Writer):
         rows = []
         for run in (run for run, record in self.records.items() if not published.obstacle(record)):
             corpus = self.records[run]["corpus"]
-            if run in self.scores:
+            if run in self.results:
                 ours, theirs = self.standings.loc[run], published.macro_f1(corpus)
                 for method in ours.index.intersection(theirs.index):
                     rows.append(
