@@ -35,7 +35,9 @@ def test_the_wheel_runs_a_study_in_an_empty_folder(source, tmp_path, monkeypatch
     monkeypatch.chdir(work)
     chapter("11_ridge", OPEN, PUBLISH)
     report = Path(run("-m", "adclib", "study", "-p", "chapters", "[1, 9, 11]"))
-    assert "ridge,guess" in (report.parent / "09_paper.csv").read_text("utf-8").replace('"', "")
+    assert "ridge,guess" in (work / "figures/summary/09_paper.csv").read_text("utf-8").replace(
+        '"', ""
+    )
     assert report.is_relative_to(work) and "first place goes to" in report.read_text(
         encoding="utf-8"
     )

@@ -22,7 +22,11 @@ pairs = st.lists(st.tuples(st.integers(0, 5), st.integers(0, 20)), min_size=1, m
 
 
 def test_table_3_8():
-    values = published.thesis_t_values()
+    cells = published.table("smart_folds").groupby(["corpus", "metric"])
+    values = cells["printed_abs_t"].first().to_frame("printed")
+    ours = [paired_t_test(rows["smart_ps"], rows["metalazy"]).statistic for _, rows in cells]
+    values["recomputed"] = np.abs(ours).round(4)
+    values["follows"] = (values["printed"] - values["recomputed"]).abs() < 0.0005
     agreeing = values[values["follows"]]
     assert len(agreeing) == 8
     np.testing.assert_allclose(agreeing["recomputed"], agreeing["printed"], atol=2.1e-4)
