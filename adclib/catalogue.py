@@ -14,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import LinearSVC
 
+from adclib.blame import located
 from adclib.common import Array, Matrix
 from adclib.errors import ParameterError
 from adclib.methods.bert import BERT, FineTunedBertClassifier
@@ -27,7 +28,7 @@ from adclib.representations.embeddings import SentenceEmbedder
 from adclib.representations.models import MINILM, MULTILINGUAL_MINILM, model_for
 from adclib.representations.td_bert import TDBertVectorizer, term_vectorizer
 from adclib.representations.words import bag_of_words
-from adclib.runs.fitting import Method, located
+from adclib.runs.fitting import Method
 
 SHORT_NAMES = {
     MINILM: "MiniLM",

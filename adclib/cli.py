@@ -185,10 +185,10 @@ def _study(args: argparse.Namespace) -> int:
     return run_study(args.targets, overrides, args.kernel)
 
 
-def _lab(args: argparse.Namespace) -> int:
+def _lab(args: argparse.Namespace) -> None:
     from adclib.batch.lab import open_lab
 
-    return open_lab(args.folder, args.extra)
+    open_lab(args.folder, args.extra)
 
 
 def _train(args: argparse.Namespace) -> None:

@@ -24,6 +24,7 @@ Texts: TypeAlias = Iterable[str]
 thread_pools = cache(ThreadpoolController)  # finding them takes milliseconds
 
 RELAY = "ADCLIB_RELAY"  # a folder through which kernels report to `adclib study`
+PROGRESS = "text/x-adclib-progress"  # the kind of output that goes to its bar
 STEP = "{desc}: {unit} {under_way} of {total}"
 _open_bars: list[tuple[Any, Any]] = []  # each with the line that it is drawn on, outermost first
 
@@ -75,7 +76,7 @@ def cache_folder(kind: str) -> Path:
 
 
 class _Line:
-    """A kernel's bar: a line under the cell, or in the file that `adclib study` draws from."""
+    """A kernel's bar: a line under the cell, or in the bar of `adclib study`."""
 
     handle: Any = None
 
@@ -83,8 +84,8 @@ class _Line:
         from IPython.display import display
 
         line = {"text/plain": text.strip()}
-        if relay := os.environ.get(RELAY):
-            Path(relay, "progress").write_text(text.strip(), encoding="utf-8")
+        if RELAY in os.environ:
+            display({PROGRESS: text.strip() or " "}, raw=True)
         elif self.handle:
             self.handle.update(line, raw=True)
         else:

@@ -20,6 +20,10 @@ class ParameterError(InputError):
     """A study's parameter is misspelt, has the wrong type, or names a faulty file."""
 
 
+class ModelUnavailableError(OSError):
+    """A pretrained model is neither whole on disk nor downloadable."""
+
+
 class CorpusNote(UserWarning):
     """Something was merged or left out while a corpus was read."""
 

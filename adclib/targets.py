@@ -1,7 +1,5 @@
 """Checks that the classifiers share: labels, seeds and named members."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from numbers import Integral
 from typing import Any
 
@@ -48,12 +46,3 @@ def check_members(parameter: str, members: Any) -> list[tuple[str, Any]]:
             f"{parameter} must be a list of (name, estimator) with distinct names, got {members!r}."
         )
     return list(members)
-
-
-@contextmanager
-def blaming(name: str) -> Iterator[None]:
-    """Put a member's name on its errors."""
-    try:
-        yield
-    except (ValueError, TypeError) as error:
-        raise ValueError(f"The member {name!r} failed: {error}") from error

@@ -41,7 +41,7 @@ SHOW = """
 import pandas as pd
 display(pd.DataFrame({"label": study.corpus.class_sizes.index[:2], "gap": [None, float("nan")]}))
 findings(f"The classes are {', '.join(map(literal, study.corpus.class_sizes.index))}.")
-study.save("11_sizes", plots.class_sizes(study.corpus.class_sizes))
+study.save("11_sizes", plots.bars(study.corpus.class_sizes, "documents", "Class balance"))
 """
 PROSE = r"""# 11 · Is ridge enough?
 See [the summary](09_summary.ipynb), [a fold](../docs/glossary.md#fold) and [more](other.md).

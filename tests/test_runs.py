@@ -145,7 +145,7 @@ def test_hopeless_corpora_get_one_sentence(labels, cause):
 @pytest.mark.parametrize(("rule", "k"), [("vm", 1), ("pa", 30), ("ps", 5)])
 def test_what_chapters_derive_is_what_the_estimator_predicts(rule, k, study):
     smart = make_pipeline(bag_of_words(), SmartClassifier(rule=rule, k=k))
-    derived = study(pool="six", forest_trees=[3]).pool().only(FOUR).smart(k, [rule])
+    derived = study(pool="six", forest_trees=[3]).pool(FOUR).smart(k, [rule])
     assert answers(derived) == answers(study().run({"it": smart}))
 
 
@@ -153,7 +153,7 @@ def test_the_references_by_hand(study):
     pool = study().pool()
     votes, found = (
         results.predictions.pivot(index=["fold", "document", "label"], columns="method")
-        for results in (pool.members(), pool.references())
+        for results in (pool.fits.only(*pool.names), pool.references())
     )
     votes, found, labels = votes["prediction"], found["prediction"], votes.index.get_level_values(2)
     assert ((found["Oracle"] == labels) == votes.eq(labels, axis=0).any(axis=1)).all()

@@ -79,7 +79,8 @@ def test_ties_and_fallbacks_match_a_plain_loop(seed, rule, members):
     similarities = -np.sort(-rng.choice([0, 0.25, 0.5], (20, 3)))
     region = Region(similarities, rng.rand(20, 8).argsort()[:, :3])
     votes = rng.randint(4, size=(20, members))
-    shares = vote(votes, weigh(rule, Validated(hits), region), region, hits, labels, 4)
+    past = Validated(hits, labels=labels)
+    shares = vote(votes, weigh(rule, past, region), region, past, 4)
     expected = [
         plain.vote(rule, *query, hits, labels) for query in zip(votes, *region, strict=True)
     ]
@@ -165,7 +166,7 @@ def test_regions_by_hand(region, data):
         worth *= clusters.predict(Q)[:, None] == clusters.labels_
     if region == "decision":
         votes = np.column_stack([member.predict(Q) for member in smart.members_.values()])
-        alike = (votes[:, None] == smart.classes_[smart.votes_]).sum(axis=2)
+        alike = (votes[:, None] == smart.classes_[smart.past_.votes]).sum(axis=2)
         lengths = [np.sqrt(4 + (rows.getnnz(axis=1) > 0) / 4) for rows in (Q, V)]
         worth = (alike + worth / 4) / np.outer(*lengths)
     if region in ("knn", "decision"):

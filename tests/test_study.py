@@ -18,6 +18,7 @@ from adclib import Results, bag_of_words, friedman, mean_ranks
 from adclib.study import Study, published
 from adclib.study.params import resolve
 from adclib.study.summary import Summary
+from tests.cells import run_cells
 from tests.conftest import topics, write_corpus
 
 FIRST_VERSION = Path(__file__).parent / "results_v1"
@@ -44,6 +45,18 @@ def store(run, methods, file="06_scores.csv", split="s", **record):
         **{n: about[n] for n in ("corpus_checksum", "sample_size", "folds_planned")}
     ).to_csv(path, index=False)
     return path
+
+
+def ranked(ours):
+    return ours.by_corpus.dropna(axis=1)
+
+
+def left_out_of(ours):
+    return run_cells("09", "def leaves_out")["leaves_out"](ours)
+
+
+def beside_published(ours):
+    return run_cells("09", "def beside_published", "09_not_compared", ours=ours)
 
 
 def test_no_other_run_takes_a_full_runs_folder(tmp_path):
@@ -78,7 +91,7 @@ def test_a_sample_neither_counts_as_a_run_nor_replaces_the_summary(tmp_path):
         assert Path("figures/summary").exists() != bool(sample)
     store("acm-sample9", {"SVM": [1]}, sampled=True)
     store("webkb", {"SVM": [1]})
-    missing = set(Summary("figures").not_run().index)
+    missing = set(run_cells("09", "09_not_run", ours=Summary("figures"))["missing"].index)
     assert {"acm", "medline", "yelp"} <= missing and "webkb" not in missing
 
 
@@ -92,10 +105,10 @@ def test_only_methods_on_the_same_folds_are_ranked():
     store("b-first1", {"X": [1], "Y": [2]}, folds_planned=2, max_folds=1)
     store("b-sample9", {"X": [1, 1], "Y": [2, 2]}, sampled=True)
     ours = Summary("figures")
-    assert ours.ranked.to_dict("index") == {"a": {"X": 74.5, "Y": 60}, "b": {"X": 75, "Y": 75}}
-    assert mean_ranks(ours.ranked).to_dict() == {"X": 1.25, "Y": 1.75}
+    assert ranked(ours).to_dict("index") == {"a": {"X": 74.5, "Y": 60}, "b": {"X": 75, "Y": 75}}
+    assert mean_ranks(ranked(ours)).to_dict() == {"X": 1.25, "Y": 1.75}
     assert ours.standings.loc["b", "rank"].to_dict() == {"short": 1, "X": 2, "Y": 2}
-    assert ours.left_out()["why"].to_dict() == {
+    assert left_out_of(ours)["why"].to_dict() == {
         "b-first1": "b stands for the same corpus",
         "b-sample9": "b stands for the same corpus",
         "short": "ran on 1 of 2 folds in a",
@@ -107,7 +120,7 @@ def test_only_methods_on_the_same_folds_are_ranked():
 def test_a_run_without_embeddings_never_stands_for_one_that_had_them(tmp_path):
     store("a", {"SMART+": [90, 91]}, "08_scores.csv")
     store("a-123456", {"SMART+ (no embeddings)": [80, 81], "SVM": [1, 2]}, "08_scores.csv", k=9)
-    assert Summary("figures").ranked.to_dict("index") == {"a": {"SMART+": 90.5}}
+    assert ranked(Summary("figures")).to_dict("index") == {"a": {"SMART+": 90.5}}
 
     write_corpus(tmp_path / "c.csv", topics(60, 2))
     outputs = Study(resolve({"dataset": "c.csv"})).outputs
@@ -122,14 +135,14 @@ def test_folders_of_the_first_version_open_whole():
     ours = Summary("figures")
     printed = {"SMART vm": 84.04, "SMART pa": 84.32, "SMART ps": 84.32, "Best member": 83.45}
     printed |= {"Plain vote": 84.32, "SVM": 83.49, "MetaLazy": 83.51, "BERT": 89.67, "SMART+": 93.3}
-    assert ours.ranked.loc["stanford"].round(2).to_dict() == printed
-    gaps = ours.beside_published()["gap"]
+    assert ranked(ours).loc["stanford"].round(2).to_dict() == printed
+    gaps = beside_published(ours)["against"]["gap"]
     assert gaps["stanford", "SMART ps"] == 3.07
     assert gaps["dmoz_cp"].abs().tolist() == [14.2, 1.3, 1.1, 0.4]
 
     members = Path("figures/stanford/08_members.csv")  # as written when the model was missing
     members.write_text("".join(members.read_text().splitlines(True)[:10]))
-    assert Summary("figures").ranked.columns[0] == "SMART+ (no embeddings)"
+    assert ranked(Summary("figures")).columns[0] == "SMART+ (no embeddings)"
 
 
 def test_ties_in_the_paper_table_follow_holms_correction():
@@ -155,7 +168,7 @@ def test_a_single_split_is_judged_by_mcnemar_and_banking77_beside_its_paper():
     table.to_parquet(file.with_name("06_predictions.parquet"))
     ours = Summary("figures")
     assert ours.standings["p"].iloc[1] == round(2 * 0.5**7, 4)
-    assert ours.beside_published().iloc[0].tolist() == ["accuracy", 95, 93.66, 1.34]
+    assert beside_published(ours)["against"].iloc[0].tolist() == ["accuracy", 95, 93.66, 1.34]
 
     store("banking77", {"A": [60], "B": [95]})  # first in macro-F1, yet right less often
     pd.read_csv(file).assign(micro_f1=[95, 60]).to_csv(file, index=False)
@@ -190,14 +203,16 @@ def test_the_paper_table_compiles_whatever_the_names():
 def test_only_a_papers_own_copy_stands_beside_it(corpus, size, record, reason):
     store(corpus, {"SVM": [80, 81]}, sample_size=size, **record)
     ours = Summary("figures")
-    assert ours.beside_published().empty == bool(reason)
-    assert [reason in why for why in ours.not_compared().iloc[:, 0]] == [True] * bool(reason)
+    assert beside_published(ours)["against"].empty == bool(reason)
+    assert [reason in why for why in beside_published(ours)["others"].iloc[:, 0]] == [True] * bool(
+        reason
+    )
 
 
 def test_another_copy_of_a_corpus_is_named_and_not_mixed_in():
     store("webkb", {"SVM": [70, 71], "mine": [1, 2]})
     store("webkb-123456", {"SVM": [80, 81]}, corpus_checksum="other")
-    why = Summary("figures").left_out()["why"]
+    why = left_out_of(Summary("figures"))["why"]
     assert why.to_dict() == {"webkb-123456": "webkb stands for another copy of the corpus"}
     assert published.corpora().at["webkb", "documents"] == 8199
 
@@ -214,7 +229,7 @@ def test_a_chapter_rerun_into_a_folder_of_the_first_version_is_ranked_with_the_r
     old = store("a", {"old": 70 + WOBBLE})
     pd.read_csv(old).drop(columns="split").to_csv(old, index=False)
     store("a", {"new": 80 + WOBBLE[::-1]}, "08_scores.csv")
-    assert list(Summary("figures").ranked) == ["new", "old"]
+    assert list(ranked(Summary("figures"))) == ["new", "old"]
 
 
 METHODS = {"bayes": make_pipeline(bag_of_words(), MultinomialNB()), "guess": DummyClassifier()}
@@ -275,4 +290,4 @@ def test_the_summary_keeps_extensions_and_a_sample_with_no_fuller_run():
     store("a-123456", {"SVM": [70, 71], "mine": [1, 2]}, extensions="mine.py")
     store("b-sample9", {"SVM": [1, 1], "mine": [2, 2]}, sampled=True)
     ours = Summary("figures")
-    assert ours.ranked.shape == (2, 2) and list(ours.paper_table().index) == ["a", "b (sample)"]
+    assert ranked(ours).shape == (2, 2) and list(ours.paper_table().index) == ["a", "b (sample)"]

@@ -6,12 +6,12 @@ import subprocess
 import sys
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from adclib.batch.chapters import Chapter
+from adclib.corpora.columns import listed
 from adclib.corpora.load import NAMES
-from adclib.labelling.quality import accuracy_interval
+from adclib.labelling.quality import interval_of
 from adclib.runs.results import Results
 from adclib.runs.score_files import PLUS, PLUS_ON_WORDS
 from adclib.study.params import READING
@@ -45,12 +45,11 @@ def _quality(study: Study, answers: pd.DataFrame) -> dict[str, Any]:
     answers = answers.drop_duplicates("document")  # of several repeats, the first counts
     labels, right = answers["label"], answers["label"] == answers["prediction"]
     groups = None if study.groups is None else study.groups[answers["document"]]
-    always_right = np.tile([0, 1], (len(right), 1))  # the labels then say where it really was
     sizes = labels.value_counts()
     wrong = answers[~right].value_counts(["label", "prediction"]).head(CONFUSIONS)
     return {
         "tested": len(answers),
-        "interval": accuracy_interval(always_right, right.astype(int), [0, 1], groups),
+        "interval": interval_of(right.to_numpy(), groups),
         "guess": (sizes.index[0], sizes.iloc[0] / len(labels)),
         "confusions": [(*pair, count, sizes[pair[0]]) for pair, count in wrong.items()],
     }
@@ -65,9 +64,8 @@ def train_command(study: Study, embeddings: bool) -> str:
     options["language"] = None if p.language == study.outputs.guessed_language else p.language
     options["model"] = p.plus_model if embeddings else "none"
     for name, values in options.items():
-        for value in values if isinstance(values, list) else [values]:
-            if value is not None:
-                flag = f"--{name.replace('_', '-')}"
-                words += [f"{flag}={value}"] if str(value).startswith("-") else [flag, str(value)]
+        flag = f"--{name.replace('_', '-')}"
+        for value in map(str, listed(values)):
+            words += [f"{flag}={value}"] if value.startswith("-") else [flag, value]
     words += ["--out", f"{study.corpus.name.lstrip('-')}.adc"]
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

@@ -17,7 +17,7 @@ from papermill.parameterize import parameterize_notebook
 from tqdm import tqdm
 
 from adclib.atomic import save
-from adclib.common import RELAY
+from adclib.common import PROGRESS, RELAY
 from adclib.errors import ParameterError
 from adclib.runs.score_files import SCORES
 from adclib.study.outputs import NO_EMBEDDINGS
@@ -52,7 +52,13 @@ class Chapter:
 
     @property
     def stepped_aside(self) -> str:
-        return next((text for text in self.said() if text.startswith(STEPS_ASIDE)), "")
+        """The reason why it does not apply, if it gave one."""
+        return "".join(text.partition(STEPS_ASIDE)[2] for text in self.said()).strip()
+
+    @property
+    def title(self) -> str:
+        first = next((c.source for c in self.notebook.cells if c.cell_type == "markdown"), "")
+        return first.split("\n")[0][2:] if first.startswith("# ") else self.name
 
 
 def _number(name: str) -> int:
@@ -95,15 +101,19 @@ def _read(path: Path) -> Any:
 
 
 class _Client(NotebookClient):
-    """Passes a kernel's warnings on as they come."""
+    """Passes a kernel's warnings and progress on as they come."""
+
+    bar: Any
 
     def output(self, outs: Any, msg: Any, display_id: Any, cell_index: int) -> Any:
-        if msg["msg_type"] == "stream" and msg["content"]["name"] == "stderr":
+        if line := msg["content"].get("data", {}).get(PROGRESS):
+            return self.bar.set_postfix_str(line)
+        if msg["content"].get("name") == "stderr":
             tqdm.write(msg["content"]["text"], sys.stderr, end="")
         return super().output(outs, msg, display_id, cell_index)
 
 
-def execute(chapter: Chapter, given: dict[str, Any], kernel: str, relay: Path) -> None:
+def execute(chapter: Chapter, given: dict[str, Any], kernel: str, relay: Path, bar: Any) -> None:
     """Run a chapter as far as it goes, with the parameters `given` in place of its own.
 
     papermill injects them. Its own loop is not used: it takes braces in a path for fields.
@@ -113,6 +123,7 @@ def execute(chapter: Chapter, given: dict[str, Any], kernel: str, relay: Path) -
             chapter.notebook, given, False, "Parameters", kernel, "python"
         )
     client = _Client(chapter.notebook, kernel_name=kernel)
+    client.bar = bar
     client.log.disabled = True  # it would announce a dead kernel in its own words
     try:  # a kernel's own log is noise; what a cell prints comes through the client
         with client.setup_kernel(env=os.environ | {RELAY: str(relay)}, stderr=subprocess.DEVNULL):

@@ -19,7 +19,7 @@ def copy_chapters(folder: Path) -> None:
                 shutil.copyfile(source, target)
 
 
-def open_lab(folder: Path, options: list[str]) -> int:
+def open_lab(folder: Path, options: list[str]) -> None:
     """Serve JupyterLab from this process, showing the start page, until it is shut down."""
     from jupyterlab.labapp import LabApp
 
@@ -29,4 +29,3 @@ def open_lab(folder: Path, options: list[str]) -> int:
             os.environ[name] = str(Path(os.environ[name]).expanduser().resolve())
     start = "--LabApp.default_url=/lab/tree/notebooks/start_here.ipynb"
     LabApp.launch_instance([f"--ServerApp.root_dir={folder.resolve()}", start, *options])
-    return 0

@@ -1,13 +1,9 @@
 """`adclib study`: check every run's parameters, execute its chapters, and write the report."""
 
 import sys
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from threading import Event
 from time import monotonic
 from typing import Any
 
@@ -21,12 +17,12 @@ from adclib.batch.chapters import Chapter
 from adclib.batch.report import write_report
 from adclib.common import watched
 from adclib.errors import ParameterError
-from adclib.representations.words import bag_of_words
 from adclib.runs.evaluation import connect
 from adclib.study.outputs import NO_EMBEDDINGS
 from adclib.study.params import Parameters, read_file, resolve
 from adclib.study.session import Study
 
+BAR = "{bar:10} {n}/{total} {elapsed} {desc}{postfix}"
 SUMMARY = "09_summary"  # it gathers what the others wrote, so it runs after all of them
 
 
@@ -46,16 +42,17 @@ def run_study(targets: list[str], overrides: dict[str, Any], kernel: str = "pyth
     """
     runs = prepare(targets, overrides, kernel)
     queue = [(run, chapter) for run in runs for chapter in run.chapters]
-    with TemporaryDirectory() as relay, _bar(len(queue), Path(relay)) as bar:
-        for run, chapter in sorted(queue, key=lambda pair: pair[1].name == SUMMARY):
+    queue.sort(key=lambda pair: pair[1].name == SUMMARY)
+    bar = tqdm(queue, bar_format=BAR, leave=False, dynamic_ncols=True, disable=not watched())
+    with TemporaryDirectory() as relay, bar:
+        for run, chapter in bar:
             title, started = f"{run.study.corpus.name}: {chapter.name}", monotonic()
-            Path(relay, "progress").write_text("")
+            bar.set_postfix_str("")
             bar.set_description_str(title)
-            chapters.execute(chapter, run.given, kernel, Path(relay))
+            chapters.execute(chapter, run.given, kernel, Path(relay), bar)
             state = "stepped aside" if chapter.stepped_aside else "done"
             state = f"failed. {chapter.failure}" if chapter.failure else state
             bar.write(f"{title} ({monotonic() - started:.0f} s) {state}", sys.stderr)
-            bar.update()
     folders = [_keep(run) for run in runs]
     report = (folders[0] if len(runs) == 1 else runs[0].study.params.root) / "report.html"
     write_report(report, [(run.study, run.chapters) for run in runs])
@@ -81,42 +78,10 @@ def prepare(targets: list[str], overrides: dict[str, Any], kernel: str) -> list[
         study = Study(params)
         for note in filter(None, [study.corpus.taken, *study.corpus.notes]):
             print(note, file=sys.stderr)
-        for fold in study.folds if study.has_texts else []:
-            _check_vocabulary(fold.texts[0], study.params.language)
+        study.folds[0].features  # noqa: B018 (it refuses texts that share no term)
         converted = params.model_dump(mode="json", include=set(settings) - {"dataset"})
         runs.append(Run(study, settings | converted, notebooks))
     return runs
-
-
-def _check_vocabulary(texts: Any, language: str) -> None:
-    """Stop at the first term that two documents share; with none, the vectoriser says why."""
-    vectorizer = bag_of_words(language=language)
-    seen: set[str] = set()
-    for terms in map(set, map(vectorizer.build_analyzer(), texts)):
-        if terms & seen:
-            return
-        seen |= terms
-    vectorizer.fit(texts)
-
-
-@contextmanager
-def _bar(total: int, relay: Path) -> Iterator[Any]:
-    """The run's one bar, which also shows the line that the kernel writes to the relay."""
-    layout, ended = "{bar:10} {n}/{total} {elapsed} {desc}{postfix}", Event()
-    style: dict[str, Any] = {"bar_format": layout, "leave": False, "dynamic_ncols": True}
-    (relay / "progress").touch()
-
-    def follow() -> None:
-        while not ended.wait(0.2):
-            bar.set_postfix_str((relay / "progress").read_text("utf-8", "ignore"))
-
-    hidden = watched() is not sys.stderr
-    with tqdm(total=total, disable=hidden, **style) as bar, ThreadPoolExecutor(1) as thread:
-        thread.submit(follow)
-        try:
-            yield bar
-        finally:
-            ended.set()
 
 
 def _keep(run: Run) -> Path:

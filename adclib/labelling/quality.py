@@ -47,7 +47,11 @@ def accuracy_interval(
     >>> [round(x, 3) for x in accuracy_interval([[0.9, 0.1]] * 10, [*"aaaaaaaabb"], ["a", "b"])]
     [0.8, 0.444, 0.975]
     """
-    hits = np.equal(*_answers(probabilities, labels, classes)[1:])
+    return interval_of(np.equal(*_answers(probabilities, labels, classes)[1:]), groups)
+
+
+def interval_of(hits: Array, groups: ArrayLike | None) -> Interval:
+    """`accuracy_interval`, from whether each document got its label."""
     right, wrong = _worth(hits, groups) * np.array([hits.sum(), (~hits).sum()])
     low, high = at_least(right, wrong, 0.025), 1 - at_least(wrong, right, 0.025)
     return Interval(*map(float, (hits.mean(), low, high)))

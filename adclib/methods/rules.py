@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.naive_bayes import MultinomialNB
 
-from adclib.common import Array, Matrix
+from adclib.common import Array
 from adclib.fast.knn import Knn
 from adclib.neighbors.cosine import CosineNeighbors
 from adclib.neighbors.region import Region
@@ -29,8 +29,13 @@ class Validated:
     votes: Any = None  # the same shape
     labels: Any = None
     probabilities: Any = None  # (documents, members, classes)
-    rows: Matrix = None  # their features
+    rows: Any = None  # a function that gives their features, which may take time
     meta_classifiers: dict[int, Any] = field(default_factory=dict)  # by k, once META-DES has run
+
+    @property
+    def best_first(self) -> Array:
+        """The members in order of their accuracy, which settles ties."""
+        return np.argsort(-self.hits.mean(axis=0), kind="stable")
 
 
 class Evidence(NamedTuple):
@@ -45,7 +50,7 @@ class Evidence(NamedTuple):
 
 def _best(competence: Array, past: Validated) -> Array:
     """Weight for the most competent member alone."""
-    order = np.argsort(-past.hits.mean(axis=0), kind="stable")
+    order = past.best_first
     return np.eye(len(order))[order[competence[:, order].argmax(axis=1)]]
 
 
@@ -106,7 +111,8 @@ def meta_des(e: Evidence) -> Array:
         )
 
     if k not in past.meta_classifiers:
-        own = Region(*CosineNeighbors(k + 1).fit(past.rows).most_similar(past.rows))
+        rows = past.rows()
+        own = Region(*CosineNeighbors(k + 1).fit(rows).most_similar(rows))
         X, right = features(own, past.probabilities, 1), past.hits.ravel() > 0.5
         past.meta_classifiers[k] = MultinomialNB().fit(X, right)
     competent = past.meta_classifiers[k].predict(features(e.region, e.probabilities, 0))

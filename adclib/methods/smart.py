@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
+from copy import copy
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from adclib.blame import blaming
 from adclib.common import Array, Matrix, check_count, check_option
 from adclib.fast.knn import tally
 from adclib.matrices import checked
@@ -27,26 +30,25 @@ from adclib.methods.tuning import (
 )
 from adclib.neighbors.cosine import check_backend
 from adclib.neighbors.region import Region
-from adclib.targets import blaming, encode_labels, seed_from
+from adclib.targets import encode_labels, seed_from
 
 CRITERIA = ("hits", "confidence", "both")
 TIE_BREAK = 1e-9  # far above rounding error, far below any real difference in weight
 
 
-def vote(
-    votes: Array, weights: Array, region: Region, hits: Array, labels: Array, classes: int
-) -> Array:
+def vote(votes: Array, weights: Array, region: Region, past: Validated, classes: int) -> Array:
     """Each label's share of the weight: (queries, classes). Labels are numbers below `classes`.
 
-    A tie goes to the voting member with the most `hits` in all. Where no member has any weight,
-    the neighbours vote their own `labels`, and a tie goes to the nearest.
+    A tie goes to the voting member with the most hits in all. Where no member has any weight,
+    the neighbours vote their own labels, and a tie goes to the nearest.
     """
     near, silent = region.similarities > 0, weights.max(axis=1) == 0
-    seniority = hits.shape[1] - np.argsort(np.argsort(-hits.mean(axis=0), kind="stable"))
+    seniority = votes.shape[1] - np.argsort(past.best_first)
     shares = _count(votes, weights + silent[:, None], seniority, classes)
     if (lost := silent & near.any(axis=1)).any():
         nearness = np.arange(near.shape[1], 0, -1)
-        shares[lost] = _count(labels[region.indices[lost]], 1.0 * near[lost], nearness, classes)
+        labels = past.labels[region.indices[lost]]
+        shares[lost] = _count(labels, 1.0 * near[lost], nearness, classes)
     return shares
 
 
@@ -157,7 +159,7 @@ class SmartClassifier(ClassifierMixin, BaseEstimator):
                 member, validation=splits, search=self.search, twins_together=False
             )
             tuned.set_params(backend=self.backend, random_state=self.seed_, n_jobs=self.n_jobs)
-            with blaming(name):
+            with blaming(f"member {name!r}"):
                 return tuned.fit(X, labels, groups)
 
         pool, threads = self._pool(), Parallel(self.n_jobs, require="sharedmem")
@@ -168,9 +170,11 @@ class SmartClassifier(ClassifierMixin, BaseEstimator):
         self.grid_scores_ = {name: fit.grid_scores_ for name, fit in zip(pool, fits, strict=True)}
         self.validation_indices_ = rows = fits[0].validation_indices_
         self.hits_ = np.column_stack([fit.hits_ for fit in fits])
-        self.votes_ = np.column_stack([fit.votes_ for fit in fits])
+        votes = np.column_stack([fit.votes_ for fit in fits])
         probabilities = np.stack([fit.probabilities_ for fit in fits], axis=1)
-        self.past_ = Validated(self.hits_, self.votes_, codes[rows], probabilities, X[rows])
+        self.past_ = Validated(
+            self.hits_, votes, codes[rows], probabilities, partial(copy, X[rows])
+        )
         self.finder_ = self._finder()
         return self
 
@@ -204,20 +208,18 @@ class SmartClassifier(ClassifierMixin, BaseEstimator):
         probabilities = np.zeros((len(votes), 0, 0))  # they can cost more than all the rest
         if self.rule == "META-DES" or callable(self.rule) or self.competence != "hits":
             probabilities = np.stack([class_probabilities(m, X, self.classes_) for m in models], 1)
-        finder, past = (
-            self.finder_ if self.finder_.kind == self.region else self._finder(),
-            self.past_,
-        )
+        past = self.past_
+        finder = self.finder_ if self.finder_.kind == self.region else self._finder()
         for rows, region in finder.regions(X, votes, self.k):
             weights = weigh(self.rule, past, region, votes[rows], probabilities[rows])
             if self.competence != "hits":
                 sure = confidence(past, probabilities[rows])
                 weights = scaled(sure * (weights if self.competence == "both" else 1))
-            shares = vote(votes[rows], weights, region, past.hits, past.labels, len(self.classes_))
+            shares = vote(votes[rows], weights, region, past, len(self.classes_))
             yield rows, votes[rows], weights, region, shares
 
     def _finder(self) -> RegionFinder:
-        past = self.past_.rows, self.votes_, len(self.classes_), self.seed_
+        past = self.past_.rows(), self.past_.votes, len(self.classes_), self.seed_
         return RegionFinder(self.region, *past, backend=self.backend, n_jobs=self.n_jobs)
 
     def _check_voting(self) -> None:

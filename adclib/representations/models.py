@@ -9,6 +9,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+from adclib.errors import ModelUnavailableError
+
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # What a family's card asks to put before a text that is embedded for classification.
@@ -18,10 +20,6 @@ PREFIXES = {
 }
 
 Loaded = TypeVar("Loaded")
-
-
-class ModelUnavailableError(OSError):
-    """A pretrained model is neither whole on disk nor downloadable."""
 
 
 def model_for(language: str | None) -> str:

@@ -5,11 +5,8 @@ models. A reader's own code may depend on anything, so a fit that holds some has
 """
 
 import io
-import os
 import pickle
-import site
 import sys
-import sysconfig
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -19,18 +16,12 @@ import joblib
 import numpy as np
 
 from adclib.atomic import replacing
+from adclib.blame import is_installed
 from adclib.common import cache_folder
 from adclib.representations import models
 
 Arrays: TypeAlias = dict[str, Any]
 
-PACKAGE = Path(__file__).parents[1]
-INSTALLED = (
-    PACKAGE,
-    sysconfig.get_path("stdlib"),
-    *site.getsitepackages(),
-    site.getusersitepackages(),
-)
 LIBRARIES = (
     "numba numpy regex scikit-learn scipy sentence-transformers stop-words tokenizers torch "
     "transformers"
@@ -40,16 +31,15 @@ CODE = joblib.hash(
     [version(name).split("+")[0] for name in LIBRARIES.split()]  # CPU and CUDA are one release
     + sorted(
         path.read_text("utf-8")
-        for path in PACKAGE.rglob("*.py")
+        for path in Path(__file__).parents[1].rglob("*.py")
         if path.parent.name not in ("study", "batch")  # these only show fits
     )
 )
 
 
-def is_installed(file: str) -> bool:
-    """Whether a file belongs to Python, a library or adclib, and so not to the reader."""
-    folders = tuple(os.path.realpath(str(folder)) + os.sep for folder in INSTALLED)
-    return file.startswith("<frozen") or os.path.realpath(file).startswith(folders)
+def embedders_of(step: Any, fold: Any) -> list[Any]:
+    """What embeds the fold's texts for this step; SMART+ chooses by their language."""
+    return step.embedders(fold.texts[0]) if hasattr(step, "embedders") else [step]
 
 
 def versions_in(value: Any, fold: Any) -> dict[str, Any]:
@@ -66,7 +56,7 @@ def versions_in(value: Any, fold: Any) -> dict[str, Any]:
                 raise pickle.PicklingError(f"{part} is a reader's own")
             found[library] = getattr(sys.modules[library], "__version__", "")
             if library == "adclib" and not callable(part):
-                for each in part.embedders(fold.texts[0]) if hasattr(part, "embedders") else [part]:
+                for each in embedders_of(part, fold):
                     if model := getattr(each, "model", None):
                         found[str(model)] = models.revision(model)
             return NotImplemented

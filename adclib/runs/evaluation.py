@@ -1,5 +1,6 @@
 """Running methods on folds: cached, parallel and resumable, here or on a Dask cluster."""
 
+import functools
 import os
 import sys
 import time
@@ -16,11 +17,12 @@ import joblib
 import psutil
 from sklearn.utils.parallel import Parallel, delayed
 
+from adclib.blame import is_installed
 from adclib.common import progress
 from adclib.corpora.corpus import Corpus
 from adclib.methods.members import KERNEL_LIMIT
 from adclib.representations.embeddings import SentenceEmbedder
-from adclib.runs.cache import is_installed, load, store
+from adclib.runs.cache import embedders_of, load, store
 from adclib.runs.fitting import Method, Task, fit_fold
 from adclib.runs.folds import MOST_CROSSING, Fold, crossing_share, make_folds
 from adclib.runs.results import Results
@@ -97,6 +99,7 @@ def run(
     found: dict[str, dict[Fold, Any]] = {name: {} for name in methods}
     missing: dict[Fold, list[Task]] = {}
 
+    @functools.cache
     def key(task: Task, fold: Fold) -> str:
         data = checksum, type(fold.classes[0]).__name__, fold.identity, fold.groups
         return joblib.hash([task.key, data], "sha1") if cache and task.key else ""
@@ -111,11 +114,10 @@ def run(
         if scheduler is None:
             _embed_ahead(missing)
         workers = min(len(jobs), joblib.effective_n_jobs(n_jobs or 1), _room_for(folds[0], tasks))
-        title = f"{tasks[0].name}" + f" and {len(tasks) - 1} more" * (len(tasks) > 1)
         with (
             _by_value(),
             _pool(workers, scheduler) as pool,
-            progress(title, len(jobs), "fold") as bar,
+            progress(", ".join(methods)[:40], len(jobs), "fold") as bar,
         ):
             for place, outcomes in pool(delayed(fit_fold)(*job, n) for n, job in enumerate(jobs)):
                 fold, fitted = jobs[place]
@@ -132,15 +134,10 @@ def _embed_ahead(missing: dict[Fold, list[Task]]) -> None:
     for fold, tasks in missing.items():
         for task in tasks:
             for embedder in embedders_of(task.rest if task.first is None else task.first, fold):
-                needed.setdefault(repr(embedder), (embedder, set()))[1].update(*fold.texts)
+                if isinstance(embedder, SentenceEmbedder):
+                    needed.setdefault(repr(embedder), (embedder, set()))[1].update(*fold.texts)
     for embedder, texts in needed.values():
         embedder.transform(list(texts))
-
-
-def embedders_of(step: Any, fold: Fold) -> list[SentenceEmbedder]:
-    if hasattr(step, "embedders"):
-        return step.embedders(fold.texts[0])
-    return [step] if isinstance(step, SentenceEmbedder) else []
 
 
 def _room_for(fold: Fold, tasks: list[Task]) -> int:

@@ -1,7 +1,6 @@
 """Fitting methods on one fold: all that a worker does."""
 
 import random
-import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
@@ -16,8 +15,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import threadpool_limits
 
-from adclib.representations.models import ModelUnavailableError
-from adclib.runs.cache import CODE, Arrays, is_installed, key_of
+from adclib.blame import blaming
+from adclib.runs.cache import CODE, Arrays, key_of
 from adclib.runs.folds import Fold
 
 
@@ -48,35 +47,13 @@ class Task:
 
     def __init__(self, name: str, method: Method, seed: int, fold: Fold) -> None:
         self.name, self.method, self.seed = name, method, seed
-        with blaming(name, method.origin):
+        with blaming(f"method {name!r}", method.origin):
             self.first, self.rest = None, clone(method.estimator)
         if type(self.rest) is Pipeline and len(self.rest) > 1:
             first, rest = self.rest[0], self.rest[1] if len(self.rest) == 2 else self.rest[1:]
             self.first, self.rest = None if isinstance(first, str) else first, rest
         self.shared, self.code = key_of([self.first, seed], fold) or name, CODE
         self.key = key_of([self.first, self.rest, method.record, seed], fold)
-
-
-@contextmanager
-def blaming(name: str, origin: str = "") -> Iterator[None]:
-    """Name the method on its errors, and the reader's file and line where there is one."""
-    try:
-        yield
-    except (ModelUnavailableError, MemoryError):
-        raise
-    except Exception as error:
-        place = f" ({where})" if (where := located(error) or origin) else ""
-        cause = f"{type(error).__name__}: {error}".removeprefix("ValueError: ")
-        raise ValueError(f"The method {name!r} failed{place}: {cause}") from error
-
-
-def located(error: BaseException) -> str:
-    """The last line of a reader's file that an error passed through."""
-    if isinstance(error, SyntaxError):
-        return f"{error.filename}, line {error.lineno}"
-    steps = traceback.extract_tb(error.__traceback__)
-    own = [s for s in steps if s.line and not is_installed(s.filename)]
-    return f"{own[-1].filename}, line {own[-1].lineno}" if own else ""
 
 
 def fit_fold(fold: Fold, tasks: list[Task], job: int) -> tuple[int, dict[str, Arrays]]:
@@ -91,7 +68,7 @@ def fit_fold(fold: Fold, tasks: list[Task], job: int) -> tuple[int, dict[str, Ar
     outcomes, held = {}, None
     with threadpool_limits(1):
         for task in sorted(tasks, key=lambda task: task.shared):
-            with blaming(task.name, task.method.origin):
+            with blaming(f"method {task.name!r}", task.method.origin):
                 if task.shared != held:
                     with _seeded(task.seed):
                         inputs, held = _represent(task.first, fold), task.shared

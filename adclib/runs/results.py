@@ -45,10 +45,11 @@ class Results:
 
     @classmethod
     def of(cls, found: Mapping[str, Mapping[Fold, Arrays]], checksum: str) -> Self:
-        """Score each method's outcome on each of its folds."""
+        """Score each method's outcome, or its bare predictions, on each of its folds."""
         scores, predictions, outcomes = [], [], {}  # type: ignore[var-annotated]
         for method, own in found.items():
             for fold, outcome in own.items():
+                outcome = outcome if isinstance(outcome, dict) else {"predictions": outcome}
                 outcomes.setdefault(method, []).append(outcome | {"fold": fold})
                 about, codes = {"method": method, "fold": fold.number}, outcome["predictions"]
                 scores.append(
@@ -168,15 +169,9 @@ class Results:
         """
         fits = {fold: {m: self.outcome(m, fold) for m in self.outcomes} for fold in self.folds}
         made = {fold: function(fold, own) for fold, own in fits.items() if all(own.values())}
-        derived: dict[str, dict[Fold, Arrays]] = {}
-        for fold, own in made.items():
-            for name, new in own.items():
-                derived.setdefault(name, {})[fold] = (
-                    new if isinstance(new, dict) else {"predictions": new}
-                )
-        return self.of(
-            {n: own for n, own in derived.items() if len(own) == len(made)}, self.checksum
-        )
+        names = [n for n in next(iter(made.values())) if all(n in own for own in made.values())]
+        derived = {name: {fold: own[name] for fold, own in made.items()} for name in names}
+        return self.of(derived, self.checksum)
 
     def only(self, *methods: str) -> Self:
         return self._renamed({method: method for method in methods})
@@ -187,21 +182,14 @@ class Results:
 
     def __or__(self, other: Self) -> Self:
         """Both sets of methods, side by side. Folds are matched by their documents."""
-        fewer, more = sorted(
-            [other.scores, self.scores], key=lambda table: table["split"].nunique()
-        )
-        numbers = dict(zip(more["split"], more["fold"], strict=True))
-        if self.checksum != other.checksum or not fewer["split"].isin(numbers).all():
+        fewer, more = sorted([other, self], key=lambda side: side.scores["split"].nunique())
+        splits = fewer.scores.groupby("fold")["split"].first()
+        numbers = splits.map(more.scores.groupby("split")["fold"].first())
+        if self.checksum != other.checksum or numbers.hasnans:
             raise ValueError("These results come from different corpora or folds.")
-        tables = []
-        for side in self, other:
-            folds = {
-                "fold": dict(
-                    zip(side.scores["fold"], side.scores["split"].map(numbers), strict=True)
-                )
-            }
-            tables.append([side.scores.replace(folds), side.predictions.replace(folds)])
-        scores, predictions = map(pd.concat, zip(*tables, strict=True))
+        sides = [(side, {"fold": dict(numbers)} if side is fewer else {}) for side in (self, other)]
+        scores = pd.concat(side.scores.replace(folds) for side, folds in sides)
+        predictions = pd.concat(side.predictions.replace(folds) for side, folds in sides)
         scores = scores.drop_duplicates(["method", "fold", *METRICS], ignore_index=True)
         for name in scores["method"][scores.duplicated(["method", "fold"])]:
             raise ValueError(

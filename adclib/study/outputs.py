@@ -126,17 +126,15 @@ class Outputs(Writer):
         folder = p.root / "-".join([name, *(mark for mark, applies in marks.items() if applies)])
         own = _settings(p) | {"corpus_checksum": self.provenance["corpus_checksum"]}
         held = read_run(folder) if (folder / "run.json").exists() else {}
-        if self._customised or any(held.get(key, value) != value for key, value in own.items()):
+        files = [resolve({"dataset": name}) for name in (p.dataset, *shipped_files())]
+        usual = [
+            u for u in files if u.dataset == p.dataset and u.sample in (files[0].sample, p.sample)
+        ]
+        if _settings(p) not in map(_settings, usual) or own != {
+            n: held.get(n, own[n]) for n in own
+        }:
             return folder.with_name(f"{folder.name}-{_digest(own)}")
         return folder
-
-    @property
-    def _customised(self) -> bool:
-        """Whether the settings are neither the defaults nor a shipped file's for this protocol."""
-        p = self.params
-        usual = [resolve({"dataset": name}) for name in (p.dataset, *shipped_files())]
-        same = [own for own in usual if own.sample == p.sample and own.sample] + usual[:1]
-        return _settings(p) not in [_settings(own) for own in same if own.dataset == p.dataset]
 
     def lacks_embeddings(self) -> None:
         """From now on write apart, so as to replace nothing of a run that had its model."""

@@ -8,8 +8,9 @@ from types import ModuleType
 from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from adclib.corpora.columns import listed
 from adclib.corpora.load import NAMES
 from adclib.errors import ParameterError
 from adclib.methods.bert import BERT
@@ -43,6 +44,13 @@ Column = str | Count
 Text = Annotated[
     str, BeforeValidator(lambda value: str(value) if isinstance(value, Path) else value)
 ]
+Language: Any = Annotated[Literal[("auto", *LANGUAGES)], BeforeValidator(lambda v: str(v).lower())]
+Chapters = Annotated[
+    list[Whole],
+    Field(min_length=1),
+    BeforeValidator(lambda v: [v] if str(v).isdigit() else v),
+    Listed,
+]
 
 READING = ["text_column", "label_column", "split_column", "group_column"]  # load_corpus's options
 READING += ["sheet", "encoding", "several_labels", "header"]
@@ -62,7 +70,7 @@ class Parameters(BaseModel):
     encoding: str | None = None
     several_labels: Literal["first", "rows", "combined"] | None = None
     header: int | None = None
-    language: str = "auto"
+    language: Language = "auto"
     sample: Count | None = None
     folds: Annotated[Whole, Field(ge=2)] | None = None
     repeats: Count = 1
@@ -100,23 +108,11 @@ class Parameters(BaseModel):
     precision: Literal["auto", "full"] = "auto"
     stacking_folds: Whole | None = 1
 
-    chapters: Annotated[Annotated[list[Whole], Field(min_length=1)] | None, Listed] = None
+    chapters: Chapters | None = None
     out: Text | None = None
     backend: Literal["auto", "cpu", "torch", "cuml"] = "auto"
     n_jobs: Annotated[int, BeforeValidator(_no_boolean)] = -1
     scheduler: str | None = None
-
-    @field_validator("language")
-    @classmethod
-    def _known_language(cls, language: str) -> str:
-        if language.lower() not in ("auto", *LANGUAGES):
-            raise ValueError(f"expected auto or one of {', '.join(LANGUAGES)}")
-        return language.lower()
-
-    @field_validator("chapters", mode="before")
-    @classmethod
-    def _one_chapter(cls, chapters: Any) -> Any:
-        return [chapters] if str(chapters).isdigit() else chapters
 
     @property
     def root(self) -> Path:
@@ -125,8 +121,7 @@ class Parameters(BaseModel):
 
     @property
     def extension_files(self) -> list[Path]:
-        names = [self.extensions] if isinstance(self.extensions, str) else self.extensions or []
-        return [Path(name).expanduser() for name in names]
+        return [Path(name).expanduser() for name in listed(self.extensions)]
 
 
 def home() -> Path:

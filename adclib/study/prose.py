@@ -28,7 +28,7 @@ def diagram(name: str) -> None:
     """Show one of the SVG files in diagrams/. Its description serves as the alt text."""
     from IPython.display import display
 
-    svg = Path(__file__).with_name("diagrams").joinpath(f"{name}.svg").read_text("utf-8")
+    svg = (Path(__file__).parent / f"diagrams/{name}.svg").read_text("utf-8")
     display({"image/svg+xml": svg, "text/plain": re.split("</?desc>", svg)[1]}, raw=True)
 
 
@@ -54,7 +54,7 @@ def listing(items: Iterable[object]) -> str:
 
 def verdict(tests: pd.DataFrame, method: str, other: str) -> str:
     """One row of `Results.compare` in plain words."""
-    row, a, b = tests.loc[(method, other)], plain(method), plain(other)
+    row, a, b = tests.loc[(method, other)], literal(method), literal(other)
     difference, p = row["difference"], row["Holm p"]
     if not difference:
         return f"{a} is level with {b}."
@@ -65,8 +65,3 @@ def verdict(tests: pd.DataFrame, method: str, other: str) -> str:
     meaning = "which chance alone could explain" if chance else "a significant difference"
     holm, shown = "Holm's " * (len(tests) > 1), "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
     return f"{a} is {side} {b}, {meaning} ({holm}{shown})."
-
-
-def plain(name: object) -> str:
-    """A method's name for a sentence: as it is, unless Markdown would read something into it."""
-    return str(name) if re.fullmatch(r"[^\W_][\w ,.()+-]*", str(name)) else literal(name)

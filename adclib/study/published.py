@@ -6,22 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-METHODS = {
-    "smart_vm": "SMART vm",
-    "smart_pa": "SMART pa",
-    "smart_ps": "SMART ps",
-    "metalazy": "MetaLazy",
-    "bert": "BERT",
-    "svm": "SVM",
-}
 NO_PAPER = "no paper reports on this corpus"
 
 
 def table(name: str, corpus: str | None = None) -> pd.DataFrame:
-    """A published table under the study's names for methods; one corpus's rows, if given."""
+    """A published table; one corpus's rows, if given."""
     rows = pd.read_csv(Path(__file__).parents[1] / "published" / f"{name}.csv")
-    if "method" in rows:
-        rows["method"] = rows["method"].map(METHODS)
     return rows if corpus is None else rows[rows["corpus"] == corpus].drop(columns="corpus")
 
 

@@ -1,7 +1,6 @@
 """One look for figures and tables: colours safe for colour-blind readers, fonts, alt text."""
 
 import warnings
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,18 +13,14 @@ from matplotlib.text import Text
 
 from adclib.study.prose import literal, say
 
-ARROW = " → "
 _stand_ins: dict[str, str] = {}  # for texts that no font can draw; the same in every figure
 
 
 @cache
 def _fonts() -> list[Any]:
     """The fonts installed now, plain ones first; matplotlib's own list may be older."""
-    manager = font_manager.fontManager
-    for path in set(font_manager.findSystemFonts()) - {font.fname for font in manager.ttflist}:
-        with suppress(OSError, RuntimeError, NotImplementedError):  # such as coloured emoji
-            manager.addfont(path)
-    real = [font for font in manager.ttflist if not font.name.startswith("Last Resort")]
+    found = font_manager.fontManager.ttflist = font_manager.FontManager().ttflist
+    real = [font for font in found if not font.name.startswith("Last Resort")]
     plain = [font for font in real if font.style == "normal" and font.weight == 400]
     return sorted(plain, key=lambda font: ("Sans" not in font.name, font.name))
 
@@ -40,41 +35,32 @@ def _family_with(letter: str) -> str | None:
     return next((font.name for font in _fonts() if has(font.fname)), None)
 
 
+def drawable(text: str) -> str:
+    """The text or, if no installed font can draw it, a number in brackets."""
+    if all(map(_family_with, text)):
+        return text
+    return _stand_ins.setdefault(text, f"[{len(_stand_ins) + 1}]")
+
+
 def make_legible(figure: Any) -> dict[str, str]:
-    """Give each text the fonts that its letters need. One that no installed font can draw
-    becomes a number in brackets; the key to those is returned.
+    """Give each text the fonts that its letters need. Returns the key to any numbers that stand
+    for texts.
     """
-
-    def drawable(text: str) -> str:
-        if all(map(_family_with, text)):
-            return text
-        if ARROW in text:  # a class keeps its number in every pair
-            return ARROW.join(map(drawable, text.split(ARROW)))
-        return _stand_ins.setdefault(text, f"[{len(_stand_ins) + 1}]")
-
-    for axis in (axis for ax in figure.axes for axis in (ax.xaxis, ax.yaxis)):
-        labels = [label.get_text() for label in axis.get_ticklabels()]
-        if (shown := list(map(drawable, labels))) != labels:  # a tick takes its text from its axis
-            axis.set_ticks(axis.get_ticklocs(), shown)
-    texts = figure.findobj(Text)
-    for text in texts:
-        text.set_text(drawable(text.get_text()))
-        if more := {str(_family_with(letter)) for letter in text.get_text()} - {"DejaVu Sans"}:
-            text.set_fontfamily(["DejaVu Sans", *sorted(more)])
-    used = {part for text in texts for part in text.get_text().split(ARROW)}
+    used = ""
+    for text in figure.findobj(Text):
+        text.set_text(letters := drawable(text.get_text()))
+        text.set_fontfamily(["DejaVu Sans", *sorted(set(map(str, map(_family_with, letters))))])
+        used += letters
     return {number: text for text, number in _stand_ins.items() if number in used}
 
 
 def describe(figure: Any) -> str:
     """Alt text: the figure's label if it has one, else its titles, axes and series."""
-    parts = [figure.get_suptitle()]
-    for ax in (ax for ax in figure.axes if ax.get_label() != "<colorbar>"):
-        parts += [ax.get_title(side) for side in ("left", "center", "right")]
-        parts += [ax.get_xlabel() and f"Across: {ax.get_xlabel()}"]
-        parts += [ax.get_ylabel() and f"Upright: {ax.get_ylabel()}"]
-        rows = [label.get_text() for label in ax.get_yticklabels()] if ax.yaxis_inverted() else []
-        parts += [", ".join(ax.get_legend_handles_labels()[1] or rows[:20])]
-    return figure.get_label() or " ".join(". ".join(filter(None, parts)).split()) or "A figure"
+    ax = figure.axes[0]
+    rows = ax.get_yticklabels()[: 20 * ax.yaxis_inverted()]  # only then are they names
+    names = ax.get_legend_handles_labels()[1] or map(Text.get_text, rows)
+    parts = ax.get_title("left"), ax.get_xlabel(), ax.get_ylabel(), ", ".join(names)
+    return figure.get_label() or ". ".join(filter(None, parts))
 
 
 def _as_text(figure: Any, printer: Any, _: bool) -> None:

@@ -9,7 +9,7 @@ import pandas as pd
 from adclib.runs.results import Results
 from adclib.runs.score_files import PLUS, PLUS_ON_WORDS, SCORES
 from adclib.stats import mean_ranks
-from adclib.study import latex, published
+from adclib.study import latex
 from adclib.study.outputs import Outputs, Writer, read_run
 
 CAPTION = (
@@ -55,7 +55,7 @@ class Summary(Writer):
 
     @cached_property
     def runs(self) -> pd.DataFrame:
-        """A row per run that has scores."""
+        """A row per run that has scores: its record, `folds_run`, and when it was `stored`."""
         if not self.results:
             raise ValueError(f"{self.root} holds no scores; `adclib study` writes them.")
         rows = {
@@ -64,9 +64,7 @@ class Summary(Writer):
             | {"stored": ", ".join(sorted(set(own.scores["date"])))}
             for run, own in self.results.items()
         }
-        shown = ["corpus", "corpus_checksum", "sample_size", "sampled", "twins_together", "seed"]
-        shown += ["folds_planned", "folds_run", "stored"]
-        return pd.DataFrame.from_dict(rows, "index")[shown].rename_axis("run")
+        return pd.DataFrame.from_dict(rows, "index").rename_axis("run")
 
     @cached_property
     def standings(self) -> pd.DataFrame:
@@ -74,10 +72,6 @@ class Summary(Writer):
         return pd.concat(
             {run: self.results[run].standings() for run in self.runs.index}, names=["run"]
         )
-
-    def means(self, column: str = "macro-F1") -> pd.DataFrame:
-        """Runs down and methods across, whatever folds they ran on."""
-        return self.standings[column].unstack(sort=False).rename_axis(columns=None)
 
     @cached_property
     def chosen(self) -> dict[str, str]:
@@ -88,13 +82,8 @@ class Summary(Writer):
             whole = about["folds_run"] >= about["folds_planned"]
             fullness = not about["sampled"], about["twins_together"], whole
             embedded = PLUS in methods or PLUS_ON_WORDS not in methods
-            return (
-                *fullness,
-                embedded,
-                run == self.own,
-                len(methods),
-                *about[["folds_run", "stored"]],
-            )
+            recency = about["folds_run"], about["stored"]
+            return *fullness, embedded, run == self.own, len(methods), *recency
 
         standing: dict[Any, str] = {}
         chosen = {}
@@ -112,25 +101,6 @@ class Summary(Writer):
         table = fair.unstack(sort=False).loc[sorted(set(self.chosen.values()))]
         table = table.dropna(axis=1, how="all").rename_axis(index="run", columns=None)
         return table[mean_ranks(table).index]
-
-    @property
-    def ranked(self) -> pd.DataFrame:
-        """The part of `by_corpus` that may be ranked: the methods found in every row."""
-        return self.by_corpus.dropna(axis=1)
-
-    def left_out(self) -> pd.DataFrame:
-        """Each run and method that `ranked` does not count, and why."""
-        rows, checksums = [], self.runs["corpus_checksum"]
-        for run, other in self.chosen.items():
-            same = checksums[run] == checksums[other] or self.records[run]["sampled"]
-            copy = "the same corpus" if same else "another copy of the corpus"
-            rows += [(run, f"{other} stands for {copy}")] * (run != other)
-        reasons = self.standings["left out"].unstack(sort=False).loc[self.ranked.index]
-        for method, why in reasons.dropna(axis=1, how="all").fillna("was not run").items():
-            runs = why[why != ""].groupby(why).groups
-            if runs:
-                rows.append((method, "; ".join(f"{w} in {', '.join(runs[w])}" for w in runs)))
-        return pd.DataFrame(rows, columns=["left out", "why"]).set_index("left out")
 
     def paper_table(self, name: str = "09_paper") -> pd.DataFrame:
         """Write corpora by methods as NAME.csv, latex/NAME.tex and latex/NAME_page.tex, a whole
@@ -152,41 +122,3 @@ class Summary(Writer):
             latex.page(latex.tabular(table.reset_index(allow_duplicates=True)), CAPTION),
         )
         return table
-
-    def not_run(self) -> pd.DataFrame:
-        """The papers' corpora that have no full run here, and the command for each."""
-        done = [r["corpus"] for r in self.records.values() if not (r["sampled"] or r["source"])]
-        missing = published.corpora()[["paper"]].drop(done, errors="ignore")
-        return missing.assign(command="adclib study " + missing.index)
-
-    def not_compared(self) -> pd.DataFrame:
-        """Runs of a paper's corpus that cannot stand beside its figures, and why."""
-        reasons = {run: published.obstacle(record) for run, record in self.records.items()}
-        rows = [(run, why) for run, why in reasons.items() if why not in ("", published.NO_PAPER)]
-        return pd.DataFrame(rows, columns=["run", "not compared, because"]).set_index("run")
-
-    def beside_published(self) -> pd.DataFrame:
-        """Our scores and the papers', for runs on a paper's own copy of its corpus."""
-        rows = []
-        for run in (run for run, record in self.records.items() if not published.obstacle(record)):
-            corpus = self.records[run]["corpus"]
-            if run in self.results:
-                ours, theirs = self.standings.loc[run], published.macro_f1(corpus)
-                for method in ours.index.intersection(theirs.index):
-                    rows.append(
-                        (run, method, "macro-F1", ours.at[method, "macro-F1"], theirs[method])
-                    )
-                for method, _, score in published.table("banking77", corpus).to_numpy():
-                    pair = f"{ours.index[0]} against their {method}"
-                    rows.append((run, pair, "accuracy", ours["accuracy"].iloc[0], score))
-            if (file := self.root / run / "07_published.csv").exists():
-                cells = pd.read_csv(file).sort_values("gap", key=abs, ascending=False)
-                for cell in cells.drop_duplicates("classifier").itertuples():
-                    pair, score = (
-                        f"{cell.classifier} on {cell.representation}",
-                        100 * cell.published,
-                    )
-                    rows.append((run, pair, "accuracy", score + 100 * cell.gap, score))
-        table = pd.DataFrame(rows, columns=["run", "method", "measure", "ours", "published"])
-        table = table.astype({"ours": float, "published": float}).set_index(["run", "method"])
-        return table.assign(gap=table["ours"] - table["published"]).round(2)

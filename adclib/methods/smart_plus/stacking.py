@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from adclib.blame import blaming
 from adclib.common import Array, progress
 from adclib.methods.smart_plus import contrastive, members
 from adclib.methods.smart_plus.encoders import Encoders, readable_names
@@ -13,7 +14,6 @@ from adclib.methods.smart_plus.ensemble import TEXTS, TUNED, Ensemble, centred
 from adclib.methods.smart_plus.terms import Words, is_blank
 from adclib.representations.embeddings import SentenceEmbedder
 from adclib.splits import Split, stratified_folds
-from adclib.targets import blaming
 from adclib.threads import in_threads
 
 FOLDS = 5  # each fold's members then see four fifths of what the final ones do
@@ -53,7 +53,7 @@ class Stacking:
         """Add the members that need no encoder of ours: those on words, and the user's."""
         self._add_ready()
         for name, estimator in extra:
-            with blaming(name):  # one fold at a time, as not every estimator is safe in threads
+            with blaming(f"member {name!r}"):  # one fold at a time: it may not be safe in threads
                 self._add(name, partial(members.Extra.learn, estimator, classes))
         self.on_words = len(self.scores)
 
