@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         rank_suspects,
         review_threshold,
     )
+    from adclib.labelling.selection import suggest_rows
     from adclib.methods.bert import FineTunedBertClassifier
     from adclib.methods.metalazy import MetaLazyClassifier
     from adclib.methods.smart import SmartClassifier
@@ -90,5 +91,6 @@ __all__ = [
     "rank_suspects",
     "review_threshold",
     "stratified_folds",
+    "suggest_rows",
     "twin_groups",
 ]

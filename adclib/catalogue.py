@@ -114,9 +114,9 @@ class Catalogue:
         """SMART+ with and without embeddings, and the simple peers, whose names are returned."""
         plus = SmartPlusClassifier(p.plus_model or "auto", language=p.language, tune=p.plus_tune)
         plus.set_params(precision=p.precision, near_twins=p.near_twins, random_state=p.seed)
-        self.methods["SMART+"] = Method(plus, record_stages, memory=1.5e9)
+        self.methods["SMART+"] = Method(plus, record_plus, memory=1.5e9)
         self.methods["SMART+ (no embeddings)"] = Method(
-            clone(plus).set_params(model=None), record_stages
+            clone(plus).set_params(model=None), record_plus
         )
 
         bigrams = bag_of_words(language=None, ngram_range=(1, 2), min_df=1)
@@ -195,17 +195,12 @@ def record_neighbors(smart: SmartClassifier, queries: Matrix) -> dict[str, Any]:
     return {"validation_rows": rows, "similarities": similarities, "indices": indices.astype("i4")}
 
 
-def record_stages(plus: SmartPlusClassifier, texts: Array) -> dict[str, Any]:
+def record_plus(plus: SmartPlusClassifier, texts: Array) -> dict[str, Any]:
     """All that chapter 08 reads of a fit."""
-    stages = plus.stages(texts)
-    return {
-        "stages": list(stages),
-        "stage_labels": [plus.classes_[shares.argmax(axis=1)] for shares in stages.values()],
-        "confidence": stages["SMART+"].max(axis=1),
-        "members": list(plus.members_),
-        "member_labels": plus.classes_[plus.member_scores(texts).argmax(axis=1).T],
-        "weights": plus.combiner_.weights.mean(axis=0),
-    }
+    answers = {"scores": plus.member_scores(texts), "probabilities": plus.predict_proba(texts)}
+    return (
+        answers | {"members": list(plus.members_), "classes": plus.classes_} | vars(plus.combiner_)
+    )
 
 
 def _execute(path: Path) -> dict[str, Any]:

@@ -23,7 +23,10 @@ READING: dict[str, dict[str, Any]] = {
     "sheet": {"help": "a workbook's sheet, by name or number"},
     "encoding": {"help": "a text file's encoding, such as cp1251"},
     "header": {"metavar": "ROW", "help": "the header's row number, or 0 for none"},
-    "label_column": {"help": "a name, or a number from 1"},
+    "label_column": {
+        "action": "append",
+        "help": "a name, or a number from 1; one for all files, or one for each",
+    },
     "split_column": {"help": "the column that marks rows as train or test"},
     "group_column": {"help": "rows that share its value are never split between folds"},
     "several_labels": {"metavar": "HOW", "help": "for cells with several: first, rows or combined"},
@@ -55,42 +58,80 @@ def parser() -> argparse.ArgumentParser:
     each: dict[str, Any] = {"nargs": 2, "action": "append", "metavar": ("NAME", "VALUE")}
     study.add_argument("-p", "--parameter", **each, default=[], help="set any parameter")
     _add_corpus(study)
+    _add_fitting(study)
 
     lab = command(_lab, "open the chapters; other options go to JupyterLab")
     lab.add_argument("folder", nargs="?", default=".", type=Path, metavar="DIR")
 
+    suggest = command(_suggest, "write a batch of the rows that are most worth labelling next")
+    suggest.add_argument("unlabelled", metavar="POOL", type=_path, help="a table of texts")
+    suggest.add_argument("labelled", metavar="LABELLED", nargs="*", help="the batches so far")
+    suggest.add_argument("--out", metavar="BATCH", type=_path, required=True, help=FORMATS)
+    suggest.add_argument("--rows", type=int, default=50, help="in the batch (default: 50)")
+    suggest.add_argument("--classes", **NAMED, nargs="+", default=[], help="the classes' names")
+    _add_table(suggest, "POOL", "")
+    _add_corpus(suggest, "labelled-")
+    _add_model(suggest)
+
     train = command(_train, "learn from labelled texts; write a model and a page on its quality")
-    _add_training(train)
-    train.add_argument(
-        "--out", metavar="MODEL", type=_path, required=True, help="as in tickets.adc"
-    )
+    _add_training(train, "+")
+    train.add_argument("--out", metavar="MODEL", type=_path, required=True, help="as in my.adc")
+    train.add_argument("--unlabelled", metavar="POOL", type=_path, help="more texts to learn from")
+    _add_table(train, "POOL", "unlabelled-")
+
+    evaluate = command(_evaluate, "score a saved model on a labelled table, or compare two")
+    _add_saved(evaluate)
+    evaluate.add_argument("older", metavar="OLDER_MODEL", nargs="?", type=_path)
+    evaluate.add_argument("labelled", metavar="LABELLED", help="texts that neither has learnt")
+    _add_corpus(evaluate)
 
     predict = command(_predict, "label a table's texts with a saved model")
-    predict.add_argument("model_file", metavar="MODEL", type=_path, help="as `train` wrote it")
-    folder = "where the model's encoder is, for use offline; repeat for its second"
-    predict.add_argument("--model", metavar="FOLDER", action="append", help=folder)
+    _add_saved(predict)
     _add_labelling(predict, "")
 
     classify = command(_classify, "train and predict in one step, keeping no model")
-    _add_training(classify)
+    _add_training(classify, 1)
     _add_labelling(classify, "new-")
     return top
 
 
-def _add_corpus(command: argparse.ArgumentParser) -> None:
+def _add_corpus(command: argparse.ArgumentParser, prefix: str = "") -> None:
+    """Where the bare flags are another table's, those for a table take the prefix."""
     group = command.add_argument_group("reading the labelled corpus")
     for name, how in READING.items():
-        group.add_argument(f"--{name.replace('_', '-')}", **NAMED | how)
+        flag = f"--{prefix * (name in TABLE_OPTIONS)}{name.replace('_', '-')}"
+        group.add_argument(flag, dest=name, **NAMED | how)
+
+
+def _add_table(command: argparse.ArgumentParser, table: str, prefix: str) -> None:
+    group = command.add_argument_group(f"reading {table}")
+    for name in TABLE_OPTIONS:
+        flag = f"--{prefix}{name.replace('_', '-')}"
+        group.add_argument(flag, dest=f"new_{name}", **NAMED | READING[name])
+
+
+def _add_fitting(command: argparse.ArgumentParser) -> None:
     command.add_argument("--language", help="auto (the default), english, portuguese, none, ...")
     backends = ("auto", "cpu", "torch", "cuml")
     command.add_argument("--backend", choices=backends, help="where neighbours are searched")
 
 
-def _add_training(command: argparse.ArgumentParser) -> None:
-    command.add_argument("labelled", metavar="LABELLED", help="the corpus to learn from")
+def _add_model(command: argparse.ArgumentParser) -> None:
     command.add_argument("--model", default="auto", help="an embedding model, or none")
+    _add_fitting(command)
+
+
+def _add_saved(command: argparse.ArgumentParser) -> None:
+    command.add_argument("model_file", metavar="MODEL", type=_path, help="as `train` wrote it")
+    folder = "where the model's encoder is, for use offline; repeat for its second"
+    command.add_argument("--model", metavar="FOLDER", action="append", help=folder)
+
+
+def _add_training(command: argparse.ArgumentParser, files: Any) -> None:
+    command.add_argument("labelled", metavar="LABELLED", nargs=files, help="a corpus to learn from")
     listed = "list the rows whose labels are most likely wrong"
     command.add_argument("--suspects", metavar="FILE", type=_path, help=listed)
+    _add_model(command)
     _add_corpus(command)
 
 
@@ -103,10 +144,7 @@ def _add_labelling(command: argparse.ArgumentParser, prefix: str) -> None:
     each: dict[str, Any] = {"metavar": "CLASS=SHARE", "action": "append", "default": []}
     command.add_argument("--target-recall", **each, type=_recall, help=recall)
     command.add_argument("--explain", action="store_true", help="add the words that weighed most")
-    group = command.add_argument_group("reading UNLABELLED")
-    for name in TABLE_OPTIONS:
-        flag = f"--{prefix}{name.replace('_', '-')}"
-        group.add_argument(flag, dest=f"new_{name}", **NAMED | READING[name])
+    _add_table(command, "UNLABELLED", prefix)
 
 
 def _path(text: str) -> Path:
@@ -189,6 +227,18 @@ def _lab(args: argparse.Namespace) -> None:
     from adclib.batch.lab import open_lab
 
     open_lab(args.folder, args.extra)
+
+
+def _suggest(args: argparse.Namespace) -> None:
+    from adclib.labelling.suggestion import suggest
+
+    suggest(args, _classifier(args), _given(args, READING))
+
+
+def _evaluate(args: argparse.Namespace) -> None:
+    from adclib.labelling.scoring import evaluate
+
+    evaluate(args, _given(args, READING))
 
 
 def _train(args: argparse.Namespace) -> None:

@@ -50,6 +50,11 @@ def check_count(name: str, value: Any, minimum: int = 1) -> None:
         raise ValueError(f"{name} must be an integer of at least {minimum}, got {value!r}.")
 
 
+def listed(option: Any) -> list[Any]:
+    """An option that takes one column or several, as a list."""
+    return list(option) if isinstance(option, list | tuple) else [option] * (option is not None)
+
+
 def check_texts(texts: Iterable[str]) -> list[str]:
     """Return the documents as a list, naming the first that is not a string."""
     if isinstance(texts, str | bytes) or getattr(texts, "ndim", 1) != 1:

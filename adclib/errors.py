@@ -1,7 +1,10 @@
 """How bad input is refused."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+OPTION = re.compile(r"\w+ \(--(text-column|sheet|encoding|header)\)")  # as `setting` names one
 
 
 class InputError(ValueError):
@@ -31,6 +34,15 @@ class CorpusNote(UserWarning):
 def setting(option: str) -> str:
     """An option as Python and the command line spell it."""
     return f"{option} (--{option.replace('_', '-')})"
+
+
+@contextmanager
+def spelt(flags: str) -> Iterator[None]:
+    """In errors, name a table's options by its own flags, which begin like "--new-"."""
+    try:
+        yield
+    except CorpusError as error:
+        raise CorpusError(OPTION.sub(rf"{flags}\1", str(error))) from None
 
 
 @contextmanager

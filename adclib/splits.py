@@ -65,11 +65,11 @@ def shuffled(X: Matrix, y: Array, seed: int) -> tuple[Matrix, Array]:
     return X[order], y[order]
 
 
-def stratified_sample(strata: list[Array], size: int, seed: int) -> Array:
-    """Sorted positions of a random sample in the proportions of each combination of `strata`."""
+def stratified_sample(labels: Array, test: Array | None, size: int, seed: int) -> Array:
+    """Sorted positions of a random sample in the proportions of the labels and of the split."""
     check_count("sample", size)
     # RandomState's stream is frozen, so a seed names the same sample in every NumPy.
-    order = np.random.RandomState(seed).permutation(len(strata[0]))
-    by_class = pd.Series(order).groupby([stratum[order] for stratum in strata])
+    order = np.random.RandomState(seed).permutation(len(labels))
+    by_class = pd.Series(order).groupby([key[order] for key in (labels, test) if key is not None])
     share = (by_class.cumcount() + 0.5) / by_class.transform("size")
     return np.sort(order[np.argsort(share.to_numpy(), kind="stable")[:size]])

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -40,6 +40,14 @@ class Friedman(NamedTuple):
     statistic: float
     pvalue: float
     critical_difference: float
+
+
+class Interval(NamedTuple):
+    """A share, with the ends of its confidence interval."""
+
+    accuracy: float
+    low: float
+    high: float
 
 
 def paired_t_test(scores_a: ArrayLike, scores_b: ArrayLike) -> TTest:
@@ -149,6 +157,30 @@ def bootstrap_interval(
     scores = [metric(*codes[rng.randint(len(codes), size=len(codes))].T) for _ in range(1000)]
     low, high = np.quantile(scores, [LEVEL / 2, 1 - LEVEL / 2])
     return float(low), float(high)
+
+
+def interval_of(hits: Array, groups: ArrayLike | None) -> Interval:
+    """The share of hits with its exact 95% interval, wider where `groups` hit or miss alike."""
+    right, wrong = effective_share(hits, groups) * np.array([hits.sum(), (~hits).sum()])
+    low, high = at_least(right, wrong, 0.025), 1 - at_least(wrong, right, 0.025)
+    return Interval(*map(float, (hits.mean(), low, high)))
+
+
+def at_least(right: Any, wrong: Any, risk: float) -> Array:
+    """Clopper and Pearson's lower bound on the share that is right."""
+    return np.where(right > 0, special.betaincinv(right, wrong + 1, risk), 0)
+
+
+def effective_share(hits: Array, groups: ArrayLike | None) -> float:
+    """How many independent documents one of these counts for: 1 over the design effect."""
+    if groups is None:
+        return 1.0
+    deviations = pd.Series(hits - hits.mean())
+    sums = deviations.groupby(np.asarray(groups)).sum()
+    if hits.all() or not hits.any() or len(sums) == 1:  # no spread to go by: a group counts once
+        return len(sums) / len(hits)
+    alone = (deviations**2).sum()
+    return float(alone / max(alone, (sums**2).sum()))
 
 
 def q_statistic(hits: ArrayLike) -> Array:

@@ -36,14 +36,14 @@ from adclib.study import Study, findings, literal, plots
 study = Study.from_notebook(globals())
 methods = {"ridge": make_pipeline(bag_of_words(), RidgeClassifier()), "guess": DummyClassifier()}
 """
-PUBLISH = "study.publish('11', study.run(methods))"
+PUBLISH = "study.publish('20', study.run(methods))"
 SHOW = """
 import pandas as pd
 display(pd.DataFrame({"label": study.corpus.class_sizes.index[:2], "gap": [None, float("nan")]}))
 findings(f"The classes are {', '.join(map(literal, study.corpus.class_sizes.index))}.")
-study.save("11_sizes", plots.bars(study.corpus.class_sizes, "documents", "Class balance"))
+study.save("20_sizes", plots.bars(study.corpus.class_sizes, "documents", "Class balance"))
 """
-PROSE = r"""# 11 · Is ridge enough?
+PROSE = r"""# 20 · Is ridge enough?
 See [the summary](09_summary.ipynb), [a fold](../docs/glossary.md#fold) and [more](other.md).
 
 $$\bar{x} = \frac{1}{n} \sum_i x_i$$"""
@@ -96,10 +96,10 @@ def two_corpora(tmp_path_factory):
             Path(name).mkdir()
             pd.DataFrame(table).to_csv(f"{name}/data.csv", index=False)
             Path(name, "p.yml").write_text(f"dataset: data.csv\nfolds: 3\n{settings[name]}")
-        chapter("11_ridge", OPEN, PUBLISH, SHOW)
+        chapter("20_ridge", OPEN, PUBLISH, SHOW)
         chapter("2024 dies", "import os; os._exit(9)", "print('never')")
         targets = "{a}/p.yml", "b/p.yml"
-        return home, *study(*targets, "--out", "{out}", "-p", "chapters", "[9, 11, 2024]")
+        return home, *study(*targets, "--out", "{out}", "-p", "chapters", "[9, 20, 2024]")
 
 
 def test_a_dead_kernel_fails_its_chapter_and_the_others_run(two_corpora):
@@ -123,7 +123,7 @@ def test_a_log_and_the_saved_chapters_have_no_bar_and_no_warning(two_corpora):
 
 def test_the_answer_follows_from_the_predictions(two_corpora):
     home, _, _, page, _ = two_corpora
-    rows = pd.read_parquet(home / "{out}/data-3folds/11_predictions.parquet")
+    rows = pd.read_parquet(home / "{out}/data-3folds/20_predictions.parquet")
     rows = rows[rows["method"] == "ridge"]
     wrong = rows[rows["label"] != rows["prediction"]].groupby(["label", "prediction"]).size()
     answer = words(page.select_one(".answer"))
@@ -164,25 +164,25 @@ def test_the_summary_holds_a_readers_method_on_both_corpora(two_corpora):
 def test_first_cells_count_and_a_failed_chapter_shows_nothing_stale():
     write_corpus(Path("c.csv"), topics(60, 2))
     first = "folds = 2\nseed = 5"
-    chapter("11_ridge", OPEN, PUBLISH, first=first)
-    status, path, page, _ = study("c.csv", "-p", "seed", "7", "-p", "chapters", "[11]")
+    chapter("20_ridge", OPEN, PUBLISH, first=first)
+    status, path, page, _ = study("c.csv", "-p", "seed", "7", "-p", "chapters", "[20]")
     assert status == 0 and path.parent.name == "c-2folds-seed7"
     assert "on 2 folds; seed 7" in words(page.select_one(".read"))
 
-    stored = (path.parent / "11_scores.csv").read_bytes()
-    chapter("11_ridge", OPEN, "del methods['guess']", PUBLISH, "1 / 0", first=first)
-    status, _, page, _ = study("c.csv", "-p", "seed", "7", "-p", "chapters", "[11]")
+    stored = (path.parent / "20_scores.csv").read_bytes()
+    chapter("20_ridge", OPEN, "del methods['guess']", PUBLISH, "1 / 0", first=first)
+    status, _, page, _ = study("c.csv", "-p", "seed", "7", "-p", "chapters", "[20]")
     assert status == 1 and "No answer" in page.select_one(".answer").text
     assert "ZeroDivisionError" in page.select_one("li.failed").text
-    assert (path.parent / "11_scores.csv").read_bytes() == stored
+    assert (path.parent / "20_scores.csv").read_bytes() == stored
     assert f"Written on {date.today()}" in page.text
 
 
 def test_the_answer_describes_the_model_that_its_command_trains(tmp_path):
     write_corpus(Path("c.csv"), topics(60, 2, signal=0.6))
     names = "methods = dict(zip(['Best member', 'SMART+ (no embeddings)'], methods.values()))"
-    chapter("11_ridge", OPEN, names, PUBLISH)
-    answer = study("c.csv", "-p", "chapters", "[11]")[2].select_one(".answer")
+    chapter("20_ridge", OPEN, names, PUBLISH)
+    answer = study("c.csv", "-p", "chapters", "[20]")[2].select_one(".answer")
     assert "Best member" not in answer.text
     assert "SMART+ (no embeddings) labels 50.0% of unseen" in words(answer)
     (elsewhere := tmp_path / "elsewhere").mkdir()
@@ -196,8 +196,8 @@ def test_no_process_outlives_a_stopped_study(sign):
     write_corpus(Path("c.csv"), topics(60, 2))
     slow = "class Slow(DummyClassifier):\n"
     slow += "    def fit(self, X, y): open('busy', 'w'); time.sleep(99)"
-    chapter("11_slow", OPEN, "import time", slow, "study.run({'slow': Slow()})")
-    command = [sys.executable, "-m", "adclib", "study", "c.csv", "-p", "chapters", "[11]"]
+    chapter("20_slow", OPEN, "import time", slow, "study.run({'slow': Slow()})")
+    command = [sys.executable, "-m", "adclib", "study", "c.csv", "-p", "chapters", "[20]"]
     process = psutil.Popen([*command, "-p", "n_jobs", "2"], stderr=subprocess.PIPE, text=True)
     while not Path("busy").exists() and process.poll() is None:
         time.sleep(0.1)
@@ -214,10 +214,10 @@ def test_no_process_outlives_a_stopped_study(sign):
 def test_a_run_without_embeddings_replaces_no_report():
     write_corpus(Path("c.csv"), topics(60, 2))
     aside = "from adclib.study.prose import step_aside; step_aside('it has no model.')"
-    chapter("11_ridge", OPEN, "study.outputs.lacks_embeddings()", aside)
-    status, path, page, _ = study("c.csv", "-p", "chapters", "[11]")
+    chapter("20_ridge", OPEN, "study.outputs.lacks_embeddings()", aside)
+    status, path, page, _ = study("c.csv", "-p", "chapters", "[20]")
     assert status == 0 and path == Path("figures/c/no-embeddings/report.html").resolve()
-    assert "11_ridge was skipped: it has no model." in words(page.select_one(".read"))
+    assert "20_ridge was skipped: it has no model." in words(page.select_one(".read"))
 
 
 @pytest.mark.parametrize(
@@ -254,17 +254,17 @@ with progress("SVM", 2, "fold") as bar:
         time.sleep(0.6)
         bar.update()
 """
-    chapter("11_slow", "import joblib; joblib.Parallel(2)([joblib.delayed(abs)(1)] * 2)", work)
+    chapter("20_slow", "import joblib; joblib.Parallel(2)([joblib.delayed(abs)(1)] * 2)", work)
     screen, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (24, 100))
-    command = [sys.executable, "-m", "adclib", "study", "c.csv", "-p", "chapters", "[11]"]
+    command = [sys.executable, "-m", "adclib", "study", "c.csv", "-p", "chapters", "[20]"]
     process = subprocess.Popen(command, stderr=terminal, env=os.environ | {"ADCLIB_PROGRESS": "1"})
     os.close(terminal)
     shown = b""
     with contextlib.suppress(OSError), open(screen, "rb", buffering=0) as file:
         while chunk := file.read(4096):
             shown += chunk
-    assert process.wait() == 0 and b"c: 11_slow, SVM: fold 2 of 2" in shown
+    assert process.wait() == 0 and b"c: 20_slow, SVM: fold 2 of 2" in shown
     assert b"Warning" not in shown
     assert b"\x1b[A" not in shown  # a second bar would move the cursor up
 

@@ -143,7 +143,7 @@ def test_a_chapter_of_ones_own_then_the_table_for_a_paper():
     cells = [nbformat.v4.new_code_cell(part) for part in source.split("\n\n")]
     cells[0].metadata.tags, cells[-1].metadata.tags = ["parameters"], ["findings"]
     Path("notebooks").mkdir()
-    nbformat.write(nbformat.v4.new_notebook(cells=cells), "notebooks/11_ridge.ipynb")
+    nbformat.write(nbformat.v4.new_notebook(cells=cells), "notebooks/20_ridge.ipynb")
     assert "Ridge scores a macro-F1" in command(f"{line} {QUICK}").read_text(encoding="utf-8")
     Path("figures/summary/09_paper.csv").unlink()
     exec(*blocks("The table for a paper"), {})

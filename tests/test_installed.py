@@ -33,8 +33,8 @@ def test_the_wheel_runs_a_study_in_an_empty_folder(source, tmp_path, monkeypatch
         str(site)
     )
     monkeypatch.chdir(work)
-    chapter("11_ridge", OPEN, PUBLISH)
-    report = Path(run("-m", "adclib", "study", "-p", "chapters", "[1, 9, 11]"))
+    chapter("20_ridge", OPEN, PUBLISH)
+    report = Path(run("-m", "adclib", "study", "-p", "chapters", "[1, 9, 20]"))
     assert "ridge,guess" in (work / "figures/summary/09_paper.csv").read_text("utf-8").replace(
         '"', ""
     )

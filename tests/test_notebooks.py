@@ -28,6 +28,8 @@ TOLERANCES = {
     "08_reliability": (0.05, 0.05),
     "09_macro_f1": (0.7, 8),
     "10_learning_curve": (2, 2),
+    "10_strangers": (0.1, 0.1),
+    "11_learning_curves": (6, 6),  # one other pick changes all that follow
 }
 
 

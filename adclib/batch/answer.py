@@ -9,11 +9,11 @@ from typing import Any
 import pandas as pd
 
 from adclib.batch.chapters import Chapter
-from adclib.corpora.columns import listed
+from adclib.common import listed
 from adclib.corpora.load import NAMES
-from adclib.labelling.quality import interval_of
 from adclib.runs.results import Results
 from adclib.runs.score_files import PLUS, PLUS_ON_WORDS
+from adclib.stats import interval_of
 from adclib.study.params import READING
 from adclib.study.session import Study
 

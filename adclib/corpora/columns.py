@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from adclib.common import listed
 from adclib.errors import CorpusError, setting
 from adclib.tables import vocabulary
 from adclib.tables.profile import DATE, WORDS, Profile
@@ -12,7 +13,9 @@ from adclib.tables.vocabulary import plain
 # Often a table's longest texts, but written after the document and its label.
 REPLY = re.compile("answer|reply|response|solution|resposta")
 # These describe a document, and are taken for its label only when asked for.
-METADATA = re.compile("ids?|key|file(name)?|path|lang(uage)?|locale|idioma")
+METADATA = re.compile(
+    "ids?|key|file(name)?|path|lang(uage)?|locale|idioma|suggestedlabel|whypicked"
+)
 SPLIT = f"(?i){'|'.join(vocabulary.PARTS.values())}"
 DECIMAL = r"-?\d*[.,]\d*[1-9]"
 SAMPLE = 1_000  # rows that show what the columns hold
@@ -23,11 +26,6 @@ def profiles_of(table: Table) -> list[Profile]:
     size = min(len(table.frame), SAMPLE, 60 + 40_000 // len(table.names))
     columns = zip(*shown(table.frame.sample(size, random_state=0)), strict=True)
     return list(map(Profile, columns, table.names, range(len(table.names))))
-
-
-def listed(option: Any) -> list[Any]:
-    """An option that takes one column or several, as a list."""
-    return list(option) if isinstance(option, list | tuple) else [option] * (option is not None)
 
 
 def places_of(table: Table, wanted: Any, option: str) -> list[int]:

@@ -109,5 +109,4 @@ class Corpus:
         """A random sample in the proportions of the classes and the split, if that is smaller."""
         if size is None or size >= len(self):
             return self
-        strata = [self.labels] if self.test is None else [self.labels, self.test]
-        return self.subset(stratified_sample(strata, size, seed))
+        return self.subset(stratified_sample(self.labels, self.test, size, seed))

@@ -15,15 +15,14 @@ from adclib.tables.exports import class_names, export_of
 from adclib.tables.table import Table, shown
 from adclib.tables.vocabulary import part_of, plain
 
-Options = Any  # the arguments of `load_corpus`, as attributes
 Roles = dict[str, list[int]]  # the places of the texts, labels, split and groups
 TOTAL = re.compile(r"(?i)(grand )?tota(ls?|is)( geral)?[\W\d]*$")
 REMARK = re.compile(r"#|\W*$")
 WITHHELD = {"-1", "?"}  # what stands for the labels of a competition's test part
 
 
-def roles_in(table: Table, options: Options) -> Roles:
-    """Take the columns that were asked for, and find the others."""
+def roles_in(table: Table, options: Any) -> Roles:
+    """Take the columns that `options`, the arguments of `load_corpus`, name; find the others."""
     roles = {
         "texts": columns.places_of(table, options.text_column, "text_column"),
         "labels": columns.places_of(

@@ -11,7 +11,7 @@ from urllib.parse import quote
 import pooch
 import requests
 
-from adclib.common import cache_folder
+from adclib.common import cache_folder, watched
 from adclib.errors import CorpusError
 
 ZENODO, ZENODO_API = "https://doi.org/10.5281/zenodo.", "https://zenodo.org/api/records"
@@ -56,8 +56,7 @@ def _download(url: str, checksum: str | None, target: Path, tries: int = 0) -> N
         raise CorpusError("it is not published at a fixed address")
     try:
         address, known = _archive(url, target.name) if url.startswith(ZENODO) else (url, checksum)
-        bar = os.environ.get("ADCLIB_PROGRESS") != "0"
-        downloader = pooch.HTTPDownloader(bar, chunk_size=2**16, **REQUEST)
+        downloader = pooch.HTTPDownloader(bool(watched()), chunk_size=2**16, **REQUEST)
         pooch.retrieve(address, known, target.name, target.parent, downloader=downloader)
     except requests.RequestException as error:
         asked = getattr(error.response, "headers", {}).get("Retry-After", "")

@@ -2,10 +2,10 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from adclib.corpora.documents import Options
 from adclib.errors import CorpusError, setting
 from adclib.tables.files import Listing, check_size, read_text
 from adclib.tables.table import Table
@@ -15,7 +15,7 @@ PORTION = re.compile(r"(part|fold|batch|split|shard)[ _-]?\d+", re.IGNORECASE)
 UNLABELLED = ["unsup", "unlabeled", "unlabelled"]
 
 
-def class_folders(path: Path, found: Listing, options: Options) -> Table:
+def class_folders(path: Path, found: Listing, options: Any) -> Table:
     """A row per file, with its `text`, `label` and `part`."""
     if options.split_column or options.group_column:
         raise CorpusError(f"{path} is no table, so it has no column for a split or for groups.")

@@ -43,7 +43,7 @@ def classes_of(cells: pd.Series, several: str | None, name: str, notes: list[str
     names = _names(labels, counts, notes)
     combined: dict[frozenset[str], str] = {}
     for cell, spellings in labels.items():
-        parts = list(dict.fromkeys(names[key] for key in map(_key, spellings) if key))
+        parts = list(dict.fromkeys(names[key] for key in map(spelling, spellings) if key))
         if several == "combined" and len(parts) > 1:  # in any order, named as it was first typed
             typed = ", ".join(parts) if cell[0] in "[({" or "\n" in cell else cell.strip()
             parts = [combined.setdefault(frozenset(parts), typed)]
@@ -59,7 +59,7 @@ def classes_of(cells: pd.Series, several: str | None, name: str, notes: list[str
 def _split(cells: list[str], expected: bool) -> dict[str, list[str]]:
     """The labels in each distinct cell that is not blank or an error."""
     lists = {cell: found[1] for cell in cells if (found := LIST.fullmatch(cell.strip()))}
-    others = [cell for cell in cells if cell not in lists and _key(cell)]
+    others = [cell for cell in cells if cell not in lists and spelling(cell)]
     mark = next((mark for mark in SEPARATORS if _separates(mark, others, expected)), "\0")
     labels = {cell: list(filter(str.strip, cell.split(mark))) for cell in others}
     return labels | {c: list(map("".join, re.findall(ITEM, items))) for c, items in lists.items()}
@@ -73,12 +73,12 @@ def _separates(mark: str, cells: list[str], expected: bool) -> bool:
     marked = [cell for cell in cells if mark in cell.strip() and not HALF.fullmatch(cell)]
     if not marked or mark in ";|\n":
         return bool(marked)
-    alone = set(map(_key, cells))
-    hits = sum(set(map(_key, cell.split(mark))) <= alone for cell in marked)
+    alone = set(map(spelling, cells))
+    hits = sum(set(map(spelling, cell.split(mark))) <= alone for cell in marked)
     return bool(hits or expected) if mark == "," else hits > max(mark == " ", len(marked) / 2)
 
 
-def _key(label: str) -> str:
+def spelling(label: str) -> str:
     """What spellings of one label share: all but case, spacing, a final stop and number format."""
     label = " ".join(unicodedata.normalize("NFC", label).translate(WIDE_LETTERS).split())
     return "" if SPREADSHEET_ERROR.fullmatch(label) else NEEDLESS.sub("", label.lower())
@@ -89,7 +89,7 @@ def _names(labels: dict[str, list[str]], counts: Counter[str], notes: list[str])
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for cell, parts in labels.items():
         for part in parts:
-            spellings[_key(part)][part] += counts[cell]
+            spellings[spelling(part)][part] += counts[cell]
     # pandas writes whole numbers as 1.0 if one is missing; beside 1.1, though, 1.0 is as typed.
     is_whole = all(re.fullmatch(r"-?\d*", key) for key in spellings)
     names = {}

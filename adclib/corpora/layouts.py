@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from adclib.corpora.columns import listed
+from adclib.common import listed
 from adclib.corpora.corpus import Corpus
-from adclib.corpora.documents import Options, Roles, corpus_of, roles_in
+from adclib.corpora.documents import Roles, corpus_of, roles_in
 from adclib.corpora.folders import class_folders
 from adclib.errors import CorpusError, reading, setting
 from adclib.matrices import canonical
@@ -41,7 +41,7 @@ LAYOUTS = (
 )
 
 
-def read_corpus(path: Path, options: Options) -> Corpus:
+def read_corpus(path: Path, options: Any) -> Corpus:
     """Read whichever layout the path has."""
     found = _content(listing(path))
     name = path.resolve().name if path.is_dir() else plain_name(path).stem
@@ -98,7 +98,7 @@ def _labels_beside(name: PurePath, found: Listing) -> File | None:
     return next((found[other] for other in others if other in found), None)
 
 
-def _read(name: PurePath, found: Listing, options: Options, expected: Any) -> Table:
+def _read(name: PurePath, found: Listing, options: Any, expected: Any) -> Table:
     """A file's table, or that of a pair of files with a document and a label on each line."""
     file = found[name]
     if not (beside := _labels_beside(name, found)):
@@ -112,7 +112,7 @@ def _read(name: PurePath, found: Listing, options: Options, expected: Any) -> Ta
     return table
 
 
-def _joined(chosen: list[PurePath], found: Listing, options: Options) -> tuple[Table, Roles]:
+def _joined(chosen: list[PurePath], found: Listing, options: Any) -> tuple[Table, Roles]:
     """One table, indexed by file and row. The first file decides the columns."""
     first, *rest = chosen
     table = _read(first, found, options, [*listed(options.text_column), options.label_column])

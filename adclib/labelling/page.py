@@ -1,12 +1,12 @@
 """The page on a model's quality: one HTML file that needs no network and runs no script."""
 
 from pathlib import Path
+from typing import Any
 
 import jinja2
 
 from adclib.corpora.corpus import Corpus
 from adclib.labelling.quality import (
-    accuracy_interval,
     class_scores,
     confused_pairs,
     threshold_on,
@@ -18,7 +18,9 @@ TARGETS = (0.8, 0.9, 0.95, 0.98, 0.99)
 PAIRS = 10
 
 
-def render(name: str, model: SmartPlusClassifier, corpus: Corpus, remarks: list[str]) -> str:
+def render(
+    name: str, model: SmartPlusClassifier, corpus: Corpus, quality: Any, remarks: list[str]
+) -> str:
     """The page of a model that was fitted on `corpus`."""
     answers, curve = (model.validation_.shares, corpus.labels, model.classes_), curve_of(model)
     steps = {step.threshold: step for step in curve.itertuples()}
@@ -26,7 +28,7 @@ def render(name: str, model: SmartPlusClassifier, corpus: Corpus, remarks: list[
     template = Path(__file__).with_suffix(".html.jinja").read_text(encoding="utf-8")
     return jinja2.Template(template, autoescape=True, trim_blocks=True).render(
         name=name,
-        quality=accuracy_interval(*answers, model.validation_.groups),
+        quality=quality,
         remarks=remarks,
         curve=curve,
         targets=[(target, steps.get(threshold_on(curve, target))) for target in TARGETS],

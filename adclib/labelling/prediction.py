@@ -1,8 +1,6 @@
 """`adclib predict`: give a table back with a label for each row, and say which to check."""
 
-import re
 import warnings
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,20 +8,17 @@ import pandas as pd
 
 from adclib.atomic import check_outputs
 from adclib.common import Array, progress
-from adclib.corpora.columns import ask, find_texts, listed, places_of, profiles_of
-from adclib.errors import CorpusError
-from adclib.labelling.quality import at_least, cut
+from adclib.labelling.inputs import read_unlabelled
+from adclib.labelling.quality import cut
 from adclib.labelling.review import FAMILIAR, NO_TEXT, Review
 from adclib.methods.smart_plus.classifier import load_model
 from adclib.methods.smart_plus.terms import is_blank
-from adclib.tables.read import read_table
+from adclib.stats import at_least
 from adclib.tables.table import Table
-from adclib.tables.vocabulary import plain
 from adclib.tables.write import check_write_back, write_back
 
 LABELS = ["predicted_label", "confidence", "runner_up", "runner_up_confidence"]
 REVIEW = ["needs_review", "review_reason"]
-OPTION = re.compile(r"\w+ \(--(text-column|sheet|encoding|header)\)")  # as the readers name one
 ROWS_PER_BLOCK = 20_000
 SAMPLE = 200  # rows that tell whether a table is unlike the training texts
 MOST_UNLIKE = 0.15  # three times the share of an ordinary table
@@ -33,36 +28,14 @@ def predict(args: Any) -> None:
     """Label a table with a saved model. `args` are those of the command."""
     check_outputs([args.out], [args.model_file, args.unlabelled])
     model = load_model(args.model_file, args.model)
-    label(model, *read_unlabelled(args, model.metadata_.get("text_columns", [])), args)
+    label(model, *read_new(args, model.metadata_.get("text_columns", [])), args)
 
 
-def read_unlabelled(args: Any, trained: list[str], flags: str = "--") -> tuple[Table, Array]:
-    """The table and its texts, by default from the columns that the model was trained on.
-
-    `flags` is how this table's flags begin, for messages that name one.
-    """
-    spelt, asked = partial(OPTION.sub, rf"{flags}\1"), args.new_text_column
-    try:
-        expected = listed(asked) or trained
-        table = read_table(
-            args.unlabelled, expected, args.new_sheet, args.new_encoding, args.new_header
-        )
-        shared = [name for name in trained if plain(name) in map(plain, table.names)]
-        if shared and shared != trained and not asked:
-            raise ask(
-                table, "text_column", f"has only {shared} of the columns trained on, {trained}"
-            )
-        where = places_of(table, asked or shared, "text_column") or find_texts(
-            table, profiles_of(table)
-        )
-    except CorpusError as error:
-        raise CorpusError(spelt(str(error))) from None
+def read_new(args: Any, trained: list[str], flags: str = "--") -> tuple[Table, Array]:
+    """The table to label and its texts. Refuses one that could not be written back."""
+    table, texts, _ = read_unlabelled(args, trained, flags)
     check_write_back(args.out, table, _added(args))
-    how = ", ".join([f"texts from {table.called(*where)}", *table.how])
-    print(
-        f"{table.path.name}: {len(table.frame):,} rows to label, {how}.", *map(spelt, table.notes)
-    )
-    return table, np.array(table.texts(*where), object)
+    return table, texts
 
 
 def label(model: Any, table: Table, texts: Array, args: Any) -> None:

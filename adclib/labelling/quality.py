@@ -6,24 +6,15 @@ documents: `SmartPlusClassifier.oof_proba_`, or `predict_proba` of a test set.
 """
 
 import math
-from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import special
 
 from adclib.common import Array
+from adclib.stats import Interval, at_least, effective_share, interval_of
 
 EXAMPLES = 3
-
-
-class Interval(NamedTuple):
-    """A share, with the ends of its confidence interval."""
-
-    accuracy: float
-    low: float
-    high: float
 
 
 def cut(probabilities: ArrayLike) -> Array:
@@ -48,13 +39,6 @@ def accuracy_interval(
     [0.8, 0.444, 0.975]
     """
     return interval_of(np.equal(*_answers(probabilities, labels, classes)[1:]), groups)
-
-
-def interval_of(hits: Array, groups: ArrayLike | None) -> Interval:
-    """`accuracy_interval`, from whether each document got its label."""
-    right, wrong = _worth(hits, groups) * np.array([hits.sum(), (~hits).sum()])
-    low, high = at_least(right, wrong, 0.025), 1 - at_least(wrong, right, 0.025)
-    return Interval(*map(float, (hits.mean(), low, high)))
 
 
 def class_scores(probabilities: ArrayLike, labels: ArrayLike, classes: ArrayLike) -> pd.DataFrame:
@@ -84,7 +68,7 @@ def coverage_curve(
     shares, given, picked = _answers(probabilities, labels, classes)
     hits = given == picked
     steps = pd.Series(hits).groupby(cut(shares.max(axis=1))).agg(["sum", "size"])[::-1].cumsum()
-    (right, count), worth = steps.to_numpy().T, _worth(hits, groups)
+    (right, count), worth = steps.to_numpy().T, effective_share(hits, groups)
     return pd.DataFrame(
         {
             "threshold": steps.index,
@@ -168,20 +152,3 @@ def _answers(
     if (given < 0).all():
         raise ValueError(f"None of the labels is among the classes, such as {names[0]!r}.")
     return shares, given, shares.argmax(axis=1)
-
-
-def at_least(right: Any, wrong: Any, risk: float) -> Array:
-    """Clopper and Pearson's lower bound on the share that is right."""
-    return np.where(right > 0, special.betaincinv(right, wrong + 1, risk), 0)
-
-
-def _worth(hits: Array, groups: ArrayLike | None) -> float:
-    """How many independent documents one of these counts for: 1 over the design effect."""
-    if groups is None:
-        return 1.0
-    deviations = pd.Series(hits - hits.mean())
-    sums = deviations.groupby(np.asarray(groups)).sum()
-    if hits.all() or not hits.any() or len(sums) == 1:  # no spread to go by: a group counts once
-        return len(sums) / len(hits)
-    alone = (deviations**2).sum()
-    return float(alone / max(alone, (sums**2).sum()))

@@ -8,7 +8,8 @@ import pandas as pd
 
 from adclib.common import Array
 from adclib.errors import CorpusError
-from adclib.labelling.quality import at_least, coverage_curve, cut, threshold_on
+from adclib.labelling.quality import coverage_curve, cut, threshold_on
+from adclib.stats import at_least
 
 NO_TEXT, UNLIKE, UNSURE = "no text", "unlike the training texts", "low confidence"
 FAMILIAR = 0.5

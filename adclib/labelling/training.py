@@ -3,19 +3,20 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from adclib.atomic import check_outputs, replacing
 from adclib.corpora.corpus import Corpus
-from adclib.corpora.load import load_corpus
 from adclib.errors import CorpusError
 from adclib.labelling import page
-from adclib.labelling.prediction import label, read_unlabelled
-from adclib.labelling.quality import accuracy_interval, cut, rank_suspects
+from adclib.labelling.inputs import read_labelled, read_unlabelled
+from adclib.labelling.prediction import label, read_new
+from adclib.labelling.quality import cut, rank_suspects
 from adclib.methods.smart_plus.classifier import SmartPlusClassifier
-from adclib.methods.smart_plus.terms import is_blank
 from adclib.metrics import macro_f1
 from adclib.runs.folds import check_labels
+from adclib.stats import interval_of
 from adclib.tables.write import WRITERS, check_writable, write_table
 
 FEW_LABELS = 50  # a class
@@ -27,9 +28,10 @@ def train(args: Any, model: SmartPlusClassifier, reading: dict[str, Any]) -> Non
     if out.suffix.lower() in (*WRITERS, ".html"):
         raise CorpusError(f"--out names the model's file, not a table: try {out.stem}.adc.")
     report = out.with_name(f"{out.name.removesuffix('.adc')}.quality.html")
-    check_outputs([out, report, args.suspects], [args.labelled])
-    corpus, test = read_labelled(args, reading)
-    html = page.render(out.name, model, corpus, learn(model, corpus, test))
+    check_outputs([out, report, args.suspects], filter(None, [*args.labelled, args.unlabelled]))
+    corpus, test = _parts(args, reading)
+    pool = read_unlabelled(args, corpus.text_columns, "--unlabelled-")[1] if args.unlabelled else ()
+    html = page.render(out.name, model, corpus, *learn(model, corpus, test, pool))
     with replacing(report) as draft:  # so that the page and the model are replaced together
         draft.write_text(html, encoding="utf-8", errors="replace")
         model.save(out)
@@ -39,45 +41,47 @@ def train(args: Any, model: SmartPlusClassifier, reading: dict[str, Any]) -> Non
 
 def classify(args: Any, model: SmartPlusClassifier, reading: dict[str, Any]) -> None:
     """`train` and `predict` in one step, with both inputs checked first."""
-    check_outputs([args.out, args.suspects], [args.labelled, args.unlabelled])
-    corpus, test = read_labelled(args, reading)
+    check_outputs([args.out, args.suspects], [*args.labelled, args.unlabelled])
+    corpus, test = _parts(args, reading)
     args.new_sheet = args.new_sheet or args.sheet
-    new = read_unlabelled(args, corpus.text_columns, flags="--new-")
+    new = read_new(args, corpus.text_columns, "--new-")
     learn(model, corpus, test)
     label(model, *new, args)
     write_suspects(args.suspects, model, corpus)
 
 
-def read_labelled(args: Any, reading: dict[str, Any]) -> tuple[Corpus, Corpus]:
+def _parts(args: Any, reading: dict[str, Any]) -> tuple[Corpus, Corpus]:
     """The rows to learn, and the corpus's own test part. Refuses what would fail after training."""
-    whole = load_corpus(args.labelled, **reading)
-    print(whole.taken)
-    if whole.ready_folds:
-        raise CorpusError(f"{args.labelled} holds ready-made features; training needs raw texts.")
-    if (blank := is_blank(whole.texts)).any():
-        print(f"Left out {blank.sum():,} row(s) with no text, as such rows get no label.")
-    tested = False if whole.test is None else whole.test
-    corpus = whole.subset(~(blank | tested))
+    whole = read_labelled(args.labelled, reading)
+    tested = np.zeros(len(whole), bool) if whole.test is None else whole.test
+    corpus = whole.subset(~tested)
     check_labels(corpus)
     if args.suspects:
         check_writable(args.suspects, _as_it_came(corpus))
-    return corpus, whole.subset(~blank & tested)
+    return corpus, whole.subset(tested)
 
 
-def learn(model: SmartPlusClassifier, corpus: Corpus, test: Corpus) -> list[str]:
-    """Fit the model and print its quality. Returns the remarks that were printed under it."""
-    model.fit(corpus.texts, corpus.labels, groups=corpus.groups)
+def learn(model: SmartPlusClassifier, corpus: Corpus, test: Corpus, pool: Any = ()) -> Any:
+    """Fit the model and print its quality. Returns that, and the remarks on it."""
+    model.fit(corpus.texts, corpus.labels, corpus.groups, pool)
     model.metadata_ = {"text_columns": corpus.text_columns}
-    rows = model.validation_
-    accuracy, low, high = accuracy_interval(rows.shares, corpus.labels, model.classes_, rows.groups)
-    baseline = corpus.class_sizes.max() / len(corpus)
+    chosen = np.isin(getattr(corpus.source, "why_picked", ""), ["typical", "doubtful"])
+    fair = np.ones(len(corpus), bool) & (~chosen | chosen.all())
+    shares, codes, groups, _ = (rows[fair] for rows in vars(model.validation_).values())
+    accuracy, low, high = quality = interval_of(shares.argmax(axis=1) == codes, groups)
+    baseline = np.bincount(codes).max() / len(codes)
     print(
-        f"Cross-validated on {len(corpus):,} documents: accuracy {accuracy:.1%} (95% interval "
-        f"{low:.1%} to {high:.1%}), macro-F1 "
-        f"{macro_f1(rows.codes, rows.shares.argmax(axis=1)):.1%}. "
+        f"Cross-validated on {len(codes):,} documents: accuracy {accuracy:.1%} (95% interval "
+        f"{low:.1%} to {high:.1%}), macro-F1 {macro_f1(codes, shares.argmax(axis=1)):.1%}. "
         f"Always answering the largest class would be right {baseline:.1%} of the time."
     )
     remarks = []
+    if chosen.any():
+        remarks.append(
+            f"The model learnt from all {len(corpus):,} documents. But suggest chose "
+            f"{sum(chosen):,} of them as typical or doubtful, so the accuracy is measured on the "
+            "others, if there are any. All further figures count every row, and tend to be too low."
+        )
     if low <= baseline:
         remarks.append("The model is not clearly better than always answering the largest class.")
     if corpus.class_sizes.median() < FEW_LABELS:
@@ -90,11 +94,16 @@ def learn(model: SmartPlusClassifier, corpus: Corpus, test: Corpus) -> list[str]
             f"The corpus's own test part was left out of the training. On its {len(test):,} "
             f"documents, accuracy is {model.score(test.texts, test.labels):.1%}."
         )
-    new = model.oof_right_[~pd.Index(corpus.texts, object).duplicated()].mean()
+    new = model.oof_right_[fair & ~pd.Index(corpus.texts, object).duplicated()].mean()
     if abs(new - accuracy) > 0.002:
         remarks.append(
             "That allows for new rows that are copies of training rows. On texts that are wholly "
             f"new, accuracy is {new:.1%}."
+        )
+    if len(pool):
+        remarks.append(
+            f"It also learnt from {model.n_unlabelled_:,} unlabelled texts, whose guessed labels "
+            "count in no figure."
         )
     if model.n_truncated_:
         remarks.append(
@@ -102,7 +111,7 @@ def learn(model: SmartPlusClassifier, corpus: Corpus, test: Corpus) -> list[str]
         )
     for remark in remarks:
         print(remark)
-    return remarks
+    return quality, remarks
 
 
 def write_suspects(path: Path | None, model: SmartPlusClassifier, corpus: Corpus) -> None:
@@ -120,13 +129,9 @@ def write_suspects(path: Path | None, model: SmartPlusClassifier, corpus: Corpus
 
 def _as_it_came(corpus: Corpus) -> pd.DataFrame:
     """The documents' rows, led by where to find each."""
-    source = corpus.source
-    if source is None:
-        return pd.DataFrame(
-            {"row": range(1, len(corpus) + 1), "text": corpus.texts, "label": corpus.labels}
-        )
+    source: Any = corpus.source
     places = source.index.to_frame(index=False)
-    if places["file"].nunique() == 1:
+    if "file" in places and places["file"].nunique() == 1:
         del places["file"]
     places.columns = [_apart(name, source) for name in places]
     return pd.concat([places, source.reset_index(drop=True)], axis=1)

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from adclib.corpora.columns import listed
+from adclib.common import listed
 from adclib.corpora.load import NAMES
 from adclib.errors import ParameterError
 from adclib.methods.bert import BERT

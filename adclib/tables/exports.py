@@ -33,6 +33,7 @@ EXPORTS = [
     Export("Prodigy", "_input_hash answer accept", labels="accept", accepted="answer == 'accept'"),
     Export("Prodigy", "_input_hash answer", accepted="answer == 'accept'"),
     Export("Label Studio", "annotations data", refusal="export it as CSV or JSON-MIN instead"),
+    Export("adclib suggest", "why_picked label", labels="label"),
     Export("Qualtrics", subheader=r'\{"ImportId".*|Response ?ID'),
     Export("SurveyMonkey", subheader="Open-Ended Response"),
 ]

@@ -5,9 +5,9 @@ results of formulas. So the new cells are put into the sheet's XML, and all else
 """
 
 import io
-import posixpath
 import re
 from typing import Any
+from urllib.parse import urljoin
 from xml.etree import ElementTree
 from xml.sax.saxutils import escape
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -108,23 +108,18 @@ def _unusual(table: Table, what: str) -> CorpusError:
 
 def _related(parts: dict[str, Any], part: str) -> dict[Any, str]:
     """The parts that a part of a workbook refers to, by their ids."""
-    folder, name = posixpath.split(part)
+    folder, name = part.rsplit("/", 1)
     links = ElementTree.fromstring(parts.get(f"{folder}/_rels/{name}.rels", "<none/>"))
-    return {
-        link.get("Id"): posixpath.normpath(posixpath.join(folder, link.attrib["Target"])).lstrip(
-            "/"
-        )
-        for link in links
-    }
+    return {link.get("Id"): urljoin(part, link.get("Target")).lstrip("/") for link in links}
 
 
 def _attribute(tag: str, name: str) -> str:
-    return "".join(re.findall(rf"""\s{name}=["']([^"']*)""", tag))
+    return re.findall(rf"""\s{name}=["']([^"']*)""", tag)[0]
 
 
 def _number(reference: str) -> int:
     """The number from 1 of a column, or of a cell's column."""
-    return int(xl_cell_to_rowcol(f"{reference}1")[1]) + 1
+    return xl_cell_to_rowcol(f"{reference}1")[1] + 1
 
 
 def _with_cells(xml: str, x: str, start: int, new: dict[int, Any]) -> str:

@@ -42,7 +42,10 @@ _encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def write_table(path: Path, frame: pd.DataFrame) -> None:
-    """Write the columns in the format that the path's extension names, whole or not at all."""
+    """Write the columns in the format that the path's extension names, whole or not at all.
+
+    In a workbook, the cells of the column `label` offer any `frame.attrs["choices"]`.
+    """
     check_writable(path, frame)
     save(path, WRITERS[path.suffix.lower()](frame))
 
@@ -153,7 +156,7 @@ def _records(frame: pd.DataFrame, separator: str, whole: str) -> bytes:
 def _excel(frame: pd.DataFrame) -> bytes:
     with xlsxwriter.Workbook(buffer := io.BytesIO(), EXCEL_OPTIONS) as book:
         sheet = book.add_worksheet()
-        sheet.set_column(0, frame.shape[1] - 1, 24)
+        sheet.set_column("A:Z", 36, book.add_format({"text_wrap": True}))
         for row, cells in enumerate(_rows(frame)):
             for column, cell in enumerate(map(_flat, cells)):
                 is_exact = isinstance(cell, int | Decimal | dt.date) and not INEXACT.search(
@@ -163,6 +166,17 @@ def _excel(frame: pd.DataFrame) -> bytes:
                     sheet.write(row, column, cell)
                 elif cell not in (None, ""):  # `write` would take {=...} for a formula
                     sheet.write_string(row, column, _text(cell))
+        if choices := frame.attrs.get("choices"):  # on a sheet, as a cell holds too short a list
+            hidden, at = book.add_worksheet("classes"), frame.columns.get_loc("label")
+            hidden.hide()
+            for row, choice in enumerate(choices):
+                hidden.write_string(row, 0, choice)
+            rule = {
+                "validate": "list",
+                "source": f"=classes!$A$1:$A${len(choices)}",
+                "show_error": False,
+            }
+            sheet.data_validation(1, at, len(frame), at, rule)
     return buffer.getvalue()
 
 

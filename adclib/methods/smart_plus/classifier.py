@@ -8,7 +8,15 @@ import pandas as pd
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
-from adclib.common import Array, TextEstimator, Texts, check_count, check_option, text_array
+from adclib.common import (
+    Array,
+    TextEstimator,
+    Texts,
+    check_count,
+    check_option,
+    check_texts,
+    text_array,
+)
 from adclib.methods.smart_plus import (
     combiner,
     copies,
@@ -18,6 +26,7 @@ from adclib.methods.smart_plus import (
     model_file,
     stacking,
 )
+from adclib.methods.smart_plus.self_training import MOST_UNLABELLED, candidates
 from adclib.methods.smart_plus.shortcut import Shortcut
 from adclib.methods.smart_plus.terms import is_blank
 from adclib.neighbors.cosine import check_backend
@@ -57,7 +66,7 @@ class SmartPlusClassifier(ClassifierMixin, TextEstimator):
         How far the first model reads; the others read half as far. "auto" is 512 on a small
         corpus, and falls to 96 on a large one of long texts.
     tune : bool
-        On a corpus of up to about 10,000 tokens, add a member that tunes the first model.
+        If all the texts have up to about 11,000 tokens, add a member that tunes the first model.
     shortcut : bool
         Embed a new text only if the word members are unsure of it, where that is safe out of fold.
     near_twins : bool
@@ -79,6 +88,7 @@ class SmartPlusClassifier(ClassifierMixin, TextEstimator):
     groups_ : array, a number for each set of texts that the inner folds kept together
     models_ : dict of each embedding model to its revision
     max_tokens_, n_truncated_ : the first model's limit, and the training texts cut there
+    n_unlabelled_ : the unlabelled texts that were used
     embedded_share_ : the share of texts that the shortcut leaves to be embedded, out of fold
     validation_ : the rows with text as the next table would bring them, where a row may be a copy
         of a training row. It has their `shares`, `codes`, `groups` and `familiarity`.
@@ -121,36 +131,43 @@ class SmartPlusClassifier(ClassifierMixin, TextEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Texts, y: Any, groups: Any = None) -> Self:
-        """Train on the texts X. Texts that share one of the `groups` share an inner fold."""
+    def fit(self, X: Texts, y: Any, groups: Any = None, unlabelled: Texts = ()) -> Self:
+        """Train on the texts X. Texts that share one of the `groups` share an inner fold.
+
+        Some members also learn from up to 5,000 `unlabelled` texts of the same kind, by guessing
+        their labels. Guesses count in none of the figures out of fold.
+        """
         texts, extra = text_array(X), self._checked_members()
         self.classes_, codes = encode_labels(texts, y)
         self.groups_, self.language_ = self._groups(texts, groups), self._language(texts)
-        embedders = self.embedders(texts)
-        stack = stacking.Stacking(
-            texts, codes, self.groups_, seed_from(self.random_state), self.n_jobs
-        )
+        seed, pool = seed_from(self.random_state), np.array(check_texts(unlabelled), object)
+        pool = pool[candidates(pool, texts, MOST_UNLABELLED)] if len(pool) else pool
+        embedders, self.n_unlabelled_ = self.embedders(every := np.r_[texts, pool]), len(pool)
+        stack = stacking.Stacking(texts, codes, self.groups_, seed, self.n_jobs, pool)
         stack.add_words(extra, self.classes_)
         self.max_tokens_, self.n_truncated_ = None, 0
         if embedders:
-            stack.add_embeddings(embedders, self.classes_, self.tune and encoders.plan(texts)[1])
+            stack.add_embeddings(embedders, self.classes_, self.tune and encoders.plan(every)[1])
             self.max_tokens_ = embedders[0].max_tokens
             self.n_truncated_ = embedders[0].count_truncated(texts)
+        if len(pool):
+            stack.add_self_trained()
         self.models_ = {embedder.model: embedder.revision for embedder in embedders}
         self.ensemble_, self.fallback_ = stack.ensemble, None
         self.metadata_: dict[str, Any] = {}
 
-        self.combiner_, self.oof_proba_ = combiner.cross_fit(stack)
-        self.oof_scores_ = np.stack(stack.scores, axis=-1)
+        self.combiner_, self.oof_proba_ = combiner.cross_fit(stack, self.members_)
+        self.oof_scores_ = np.dstack([stack.scores[name] for name in self.members_])
         self.hits_ = self.oof_scores_.argmax(axis=1) == codes[:, None]
         self.oof_confidence_ = self.oof_proba_.max(axis=1)
         self.oof_right_ = self.oof_proba_.argmax(axis=1) == codes
         self.shortcut_, self.embedded_share_ = None, float(bool(embedders))
         if embedders and self.shortcut:
             self.shortcut_, self.embedded_share_ = Shortcut.learn(stack, self.oof_proba_)
-        self.familiarity_ = familiarity.Familiarity(stack.X.get("uncentred"), codes)
+        rows = stack.X["uncentred" if embedders else "words"][: len(texts)]
+        self.word_rows_ = None if embedders else rows
+        self.familiarity_ = familiarity.Familiarity(rows if embedders else None, codes)
         familiar = self.familiarity_.calibrate(stack, self.oof_proba_, self.backend)
-        self.word_rows_ = None if embedders else stack.X["words"]
         self.validation_, self.copies_ = copies.validate(stack, self.oof_proba_, familiar, groups)
         return self
 
@@ -196,15 +213,17 @@ class SmartPlusClassifier(ClassifierMixin, TextEstimator):
         )
         return np.vstack(shares), np.hstack(familiar)
 
+    def has_learnt(self, X: Texts) -> Array:
+        """Whether each text was among the labelled ones. A file of version 1 cannot tell."""
+        texts = np.hstack(self._blocks(X))
+        whole = self.ensemble_.word_scores(texts, self.n_jobs)[1].get("whole")
+        return np.zeros(len(texts), bool) if whole is None else whole.sum(axis=1) > 0
+
     def member_scores(self, X: Texts) -> Array:
         """Every member's class scores, centred and scaled: (texts, classes, members)."""
         return np.vstack(
             [self.ensemble_.scores(self.ensemble_.all_views(t)) for t in self._blocks(X)]
         )
-
-    def stages(self, X: Texts) -> dict[str, Array]:
-        """Probabilities after each step of the design, from one member to `predict_proba`."""
-        return inspection.stages(self, text_array(X))
 
     def top_words(self, X: Texts, n: int = 5) -> list[list[str]]:
         """For each text, up to `n` of its words that speak most for its predicted label."""
@@ -230,7 +249,7 @@ class SmartPlusClassifier(ClassifierMixin, TextEstimator):
         check_count("k", self.k)
         check_backend(self.backend)
         extra = check_members("extra_members", self.extra_members) if self.extra_members else []
-        for name in stacking.MEMBERS.keys() & dict(extra):
+        for name in {*stacking.MEMBERS, "embedding_names", "tuned_lda"} & set(dict(extra)):
             raise ValueError(f"The name {name!r} belongs to a built-in member; pick another.")
         return extra
 

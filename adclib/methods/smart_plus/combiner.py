@@ -27,16 +27,17 @@ class Combiner:
         """`scores` is (texts, classes, members)."""
         return np.einsum("ncm,cm->nc", scores, self.weights.astype("f4")) + self.bias
 
-    def probabilities(self, scores: Array, shifted: bool = True) -> Array:
-        return special.softmax(self.logits(scores) - (not shifted) * self.shift, axis=1)
+    def probabilities(self, scores: Array) -> Array:
+        return special.softmax(self.logits(scores), axis=1)
 
 
-def cross_fit(stack: Any, members: int | None = None) -> tuple[Combiner, Array]:
-    """A combiner of a `Stacking`'s first `members`, and each row's probabilities from other folds.
+def cross_fit(stack: Any, members: Any) -> tuple[Combiner, Array]:
+    """A combiner of a `Stacking`'s `members`, by name, and each row's probabilities out of fold.
 
     Both are tempered, so that the top probability out of fold matches how often it is right.
     """
-    scores, prior = np.stack(stack.scores[:members], axis=-1), np.array(stack.priors[:members])
+    scores = np.dstack([stack.scores[name] for name in members])
+    prior = np.array([stack.priors[name] for name in members])
     codes, usable, sizes = stack.codes, stack.usable, np.log(np.bincount(stack.codes))
     # More classes need a wider margin, and members of which little is expected start less sure.
     prior *= min(3, 0.25 + np.log(len(sizes))) * min(1, prior.sum()) ** 0.6 / prior.sum()

@@ -30,7 +30,7 @@ class Familiarity:
 
     def calibrate(self, stack: Any, shares: Array, backend: str) -> Array:
         """Set the limit from a `Stacking`'s texts, judged by the other folds; return theirs."""
-        scores = _evidence(stack.X, shares, training=True)
+        scores = _evidence(stack.known_share("characters"), shares)
         for train, held in stack.folds if self.rows is not None else ():
             others = Familiarity(self.rows[train], self.codes[train])
             scores[held] /= others._distances(self.rows[held], shares[held], backend)
@@ -40,7 +40,7 @@ class Familiarity:
         return self._scaled(scores)
 
     def of(self, X: Views, shares: Array, backend: str) -> Array:
-        scores = _evidence(X, shares)
+        scores = _evidence(known_share(X["characters"]), shares)
         if self.rows is not None:
             scores /= self._distances(X["uncentred"], shares, backend)
         return self._scaled(scores)
@@ -57,10 +57,10 @@ class Familiarity:
         return distances + 1e-3
 
 
-def known_share(rows: Matrix, training: bool = False) -> Array:
-    """How much of each text's row in a view is terms that other training texts hold."""
-    return rows.power(2) @ (np.bincount(rows.indices, minlength=rows.shape[1]) > training)
+def known_share(rows: Matrix) -> Array:
+    """How much of each new text's row in a view is terms that training texts hold."""
+    return rows.power(2).sum(axis=1)
 
 
-def _evidence(X: Views, shares: Array, training: bool = False) -> Array:
-    return known_share(X["characters"], training) ** 0.5 * shares.max(axis=1) ** 0.25
+def _evidence(known: Array, shares: Array) -> Array:
+    return known**0.5 * shares.max(axis=1) ** 0.25

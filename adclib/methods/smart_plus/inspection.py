@@ -1,4 +1,4 @@
-"""Looking inside a fitted SMART+: a text's strongest words, the votes, and its steps."""
+"""Looking inside a fitted SMART+: a text's strongest words, and the members' votes."""
 
 from typing import Any
 
@@ -58,17 +58,3 @@ def explain(plus: Any, texts: Array) -> pd.DataFrame:
     weights = np.take_along_axis(plus.combiner_.weights, votes, axis=0)
     names, hits = list(ensemble.members), region.sum(plus.hits_)
     return explanation(names, plus.classes_[votes], hits, weights, labels, region)
-
-
-def stages(plus: Any, texts: Array) -> dict[str, Array]:
-    scores = plus.member_scores(texts)
-    votes = np.eye(len(plus.classes_), dtype=bool)[scores.argmax(axis=1)]
-    on_words = plus.ensemble_.word_scores(texts[:1], 1)[0].shape[2]
-    counts = {"one word member": 1, "vote of word members": on_words}
-    if plus.models_:
-        counts["vote with embeddings"] = None
-    return {step: votes[:, :count].mean(axis=1) for step, count in counts.items()} | {
-        "learnt weights": plus.combiner_.probabilities(scores, shifted=False),
-        "rare classes favoured": plus.combiner_.probabilities(scores),
-        "SMART+": plus.predict_proba(texts),
-    }

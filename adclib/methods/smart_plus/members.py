@@ -77,16 +77,9 @@ class Extra:
         return cls(clone(estimator).fit(texts, classes[codes]), classes)
 
     def decision_function(self, texts: Array) -> Array:
-        fitted, scores = self.estimator, np.zeros((len(texts), len(self.classes)))
-        if hasattr(fitted, "decision_function"):
-            own = fitted.decision_function(texts)
-            own = np.column_stack([-own, own]) if own.ndim == 1 else own
-        elif hasattr(fitted, "predict_proba"):
-            own = np.log(fitted.predict_proba(texts) + 1e-3)
-        else:
-            own = fitted.predict(texts)[:, None] == fitted.classes_
-        scores[:, self.classes.searchsorted(getattr(fitted, "classes_", self.classes))] = own
-        return scores
+        from adclib.methods.tuning import class_probabilities  # here, as its imports take time
+
+        return np.log(class_probabilities(self.estimator, texts, self.classes) + 1e-3)
 
 
 def _totals(X: Matrix, codes: Array) -> Array:

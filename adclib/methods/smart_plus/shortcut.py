@@ -25,7 +25,7 @@ class Shortcut:
     @classmethod
     def learn(cls, stack: Any, full: Array) -> tuple[Self | None, float]:
         """From the `full` probabilities out of fold. Also the share of texts that it leaves."""
-        known = known_share(stack.X["bigrams"], training=True)
+        known = stack.known_share("bigrams")
         (combiner, quick), least_known = cross_fit(stack, stack.on_words), np.quantile(known, NOVEL)
         order = np.argsort(-quick.max(axis=1), kind="stable")
         order = order[known[order] >= least_known]

@@ -21,7 +21,7 @@ from adclib.fast import term_counts
 from adclib.fast.svm_loop import fit_svms
 from adclib.labelling.quality import accuracy_interval
 from adclib.matrices import canonical, unit
-from adclib.methods.smart_plus import combiner, encoders, members, stacking, terms
+from adclib.methods.smart_plus import combiner, encoders, members, terms
 from adclib.representations import models
 from adclib.splits import stratified_folds
 from tests.conftest import topics
@@ -109,9 +109,9 @@ def test_the_combiner_finds_true_weights():
     scores = rng.normal(size=(6000, 3, 3)).astype(np.float32)
     truth = special.softmax(scores @ [1.5, 0.5, 0], axis=1)  # the third member is noise
     codes = (truth.cumsum(axis=1) > rng.rand(6000, 1)).argmax(axis=1)
-    stack = SimpleNamespace(scores=list(scores.transpose(2, 0, 1)), priors=[0.05, 0.5, 1], n_jobs=1)
+    stack = SimpleNamespace(scores=scores.transpose(2, 0, 1), priors=[0.05, 0.5, 1], n_jobs=1)
     stack.codes, stack.usable, stack.folds = codes, np.ones(6000, bool), stratified_folds(codes, 5)
-    found, shares = combiner.cross_fit(stack)
+    found, shares = combiner.cross_fit(stack, range(3))
     np.testing.assert_allclose(found.weights, [[1.5, 0.5, 0]] * 3, atol=0.12)
     assert np.abs(shares - truth).mean() < 0.02
 
@@ -278,7 +278,7 @@ def test_the_token_limit_falls_as_the_corpus_grows():
 
 
 def test_the_budget_pays_for_tuning_on_a_small_corpus_only():
-    assert encoders.plan(["a short question?"] * 1_000)[1] and len(stacking.MEMBERS) == 8
+    assert encoders.plan(["a short question?"] * 1_000)[1]
     assert not encoders.plan(["a short question?"] * 2_000)[1]
 
 
@@ -328,13 +328,8 @@ def test_embeddings_help_and_confidence_is_honest(plus, reviews):
 def test_the_combiner_can_be_written_out(plus, reviews):
     Q = reviews[1][0][:40]
     logits = (plus.member_scores(Q) * plus.combiner_.weights).sum(axis=2) + plus.combiner_.bias
-    stages = plus.stages(Q)
-    np.testing.assert_allclose(
-        special.softmax(logits, axis=1), stages["rare classes favoured"], atol=1e-5
-    )
-    np.testing.assert_array_equal(stages["SMART+"], plus.predict_proba(Q))
-    for shares in stages.values():
-        np.testing.assert_allclose(shares.sum(axis=1), 1)
+    np.testing.assert_allclose(special.softmax(logits, axis=1), plus.assess(Q)[0], atol=1e-5)
+    np.testing.assert_allclose(plus.predict_proba(Q).sum(axis=1), 1, atol=1e-5)
 
 
 def test_no_model_means_no_download(monkeypatch):
@@ -387,6 +382,6 @@ def test_bad_input_is_named():
             SmartPlusClassifier(None).set_params(**{name: value}).fit(texts, labels)
     with pytest.raises(ValueError, match="belongs to a built-in member"):
         SmartPlusClassifier(None, extra_members=taken).fit(texts, labels)
-    for method in "predict", "member_scores", "stages", "top_words", "explain", "familiarity":
+    for method in "predict", "member_scores", "has_learnt", "top_words", "explain", "familiarity":
         with pytest.raises(NotFittedError):
             getattr(SmartPlusClassifier(), method)(texts)

@@ -1,0 +1,56 @@
+"""`adclib suggest`: write a batch of rows for a person to label."""
+
+from typing import Any
+
+import numpy as np
+
+from adclib.atomic import check_outputs
+from adclib.corpora.labels import spelling
+from adclib.errors import CorpusError, spelt
+from adclib.labelling.inputs import read_labelled, read_unlabelled
+from adclib.labelling.selection import MOST_POOL, ONE_IN, suggest_rows
+from adclib.methods.smart_plus.classifier import SmartPlusClassifier
+from adclib.methods.smart_plus.encoders import plan, readable_names
+from adclib.tables.vocabulary import plain
+from adclib.tables.write import check_writable, write_table
+
+
+def suggest(args: Any, model: SmartPlusClassifier, reading: dict[str, Any]) -> None:
+    """`args` are the command's, and `reading` the options for the labelled files."""
+    check_outputs([args.out], [args.unlabelled, *args.labelled])
+    if args.out.exists():
+        raise CorpusError(f"{args.out} exists, and may hold labels. Delete it, or name a new file.")
+    table, pool, columns = read_unlabelled(args)
+    check_writable(args.out, table.frame[:0])
+    texts, labels = [], []
+    if args.labelled:
+        with spelt("--labelled-"):
+            corpus = read_labelled(args.labelled, reading, columns)
+        texts, labels = list(corpus.texts), list(corpus.labels)
+    known = set(map(spelling, labels))
+    names = [name for name in dict.fromkeys(args.classes) if spelling(name) not in known]
+    classes = sorted({*labels, *names})
+    # The same for every batch, so that they share their embeddings.
+    model.set_params(tune=False, max_tokens=plan(pool[:: 1 + len(pool) // (MOST_POOL + 1)])[0])
+    names *= bool(model.model and readable_names(np.array(classes)))  # each stands in for a text
+    if fitted := len({*labels, *names}) > 1:
+        model.fit(texts + names, labels + names, unlabelled=pool)
+
+    own = [place for place, name in enumerate(table.names) if plain(name) == "label"]
+    filled = pool[np.char.strip(table.texts(*own)) != ""] if own else []
+    picks = suggest_rows(pool, model, args.rows, labelled=[*filled, *texts])
+    if not len(picks):
+        raise CorpusError(f"Every row of {args.unlabelled} is blank, labelled, or a copy of one.")
+    batch = table.frame.iloc[picks].assign(label=None)
+    if fitted:
+        batch["suggested_label"] = model.predict(pool[picks])
+    others = "doubtful" if fitted else "typical"
+    batch["why_picked"] = np.where(np.arange(len(picks)) < args.rows // ONE_IN, "at random", others)
+    batch.attrs["choices"] = classes
+    write_table(args.out, batch)
+    if len(pool) > MOST_POOL:
+        print(f"Chose from a random sample of {MOST_POOL:,} rows.")
+    print(
+        f"Wrote {len(picks):,} rows to {args.out}. Fill in their column 'label', "
+        f"or leave a row empty to skip it. The {len(classes):,} class(es) so far: {classes!s:.300}"
+    )
