@@ -75,10 +75,16 @@ class Catalogue:
             td_bert = TDBertVectorizer(model, language=p.language, precision="full")
             self.representations[f"TD-{name}"] = td_bert
 
-        lazy = MetaLazyClassifier(p.metalazy_k, learner=p.metalazy_learner, backend=p.backend)
-        lazy.set_params(weighting=p.metalazy_weighting, **seed)
-        bert = FineTunedBertClassifier(p.bert_model, epochs=p.bert_epochs, **seed)
-        bert.set_params(learning_rate=p.bert_learning_rate)
+        lazy = MetaLazyClassifier(
+            p.metalazy_k,
+            learner=p.metalazy_learner,
+            weighting=p.metalazy_weighting,
+            backend=p.backend,
+            **seed,
+        )
+        bert = FineTunedBertClassifier(
+            p.bert_model, epochs=p.bert_epochs, learning_rate=p.bert_learning_rate, **seed
+        )
         bert_name = "BERT" if p.bert_model == BERT else f"BERT ({Path(p.bert_model).name})"
         self.methods = {
             "SVM": Method(make_pipeline(self.words, TunedSvmClassifier(**tuning))),
@@ -86,9 +92,9 @@ class Catalogue:
             bert_name: Method(bert, folds=p.bert_folds, memory=5e9),
         }
         self.baselines = list(self.methods)
-        self.missing = (
-            {"MetaLazy": "the parameter metalazy_folds is 0"} if p.metalazy_folds == 0 else {}
-        )
+        self.missing = {}
+        if p.metalazy_folds == 0:
+            self.missing["MetaLazy"] = "the parameter metalazy_folds is 0"
         if p.bert_folds == 0:
             self.missing[bert_name] = (
                 "the parameter bert_folds is 0; it wants a GPU on most corpora"
@@ -138,14 +144,14 @@ class Catalogue:
         return list(peers)
 
     def _extend(self, path: Path) -> None:
-        defined, lines = _execute(path), path.read_bytes().splitlines()
+        defined = _execute(path)
 
         def place(*words: str) -> str:
-            """The first line that holds the last word, from the first that holds the one before."""
-            at = 0
-            for word in words:
-                at = next((n for n in range(at, len(lines)) if word.encode() in lines[n]), at)
-            return f"{path}, line {at + 1}"
+            """The first line that holds one of the words."""
+            lines = enumerate(path.read_text("utf-8", "replace").split("\n"), 1)
+            return (
+                f"{path}, line {next((n for n, line in lines if any(w in line for w in words)), 1)}"
+            )
 
         if not any(kind in defined for kind in KINDS):
             raise ParameterError(f"{path} defines none of {', '.join(KINDS)}.")
@@ -156,7 +162,7 @@ class Catalogue:
                 raise ParameterError(f"{place(kind)}: {kind} must be a dict of name to {expected}.")
             known = getattr(self, kind.lower())
             for name, entry in entries.items():
-                origin = place(kind, f'"{name}"', f"'{name}'")
+                origin = place(f'"{name}":', f"'{name}':")
                 taken = (*self.methods, *self.members, *DERIVED, *known)
                 if not isinstance(name, str) or not name.strip() or name in taken:
                     raise ParameterError(

@@ -1,6 +1,7 @@
 """Types, argument checks and progress bars that every layer uses."""
 
 import os
+import re
 import sys
 from collections.abc import Collection, Iterable
 from functools import cache
@@ -12,7 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import platformdirs
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
@@ -26,7 +27,26 @@ thread_pools = cache(ThreadpoolController)  # finding them takes milliseconds
 RELAY = "ADCLIB_RELAY"  # a folder through which kernels report to `adclib study`
 PROGRESS = "text/x-adclib-progress"  # the kind of output that goes to its bar
 STEP = "{desc}: {unit} {under_way} of {total}"
+BAR = STEP + " |{bar:12}| {remaining} left"
 _open_bars: list[tuple[Any, Any]] = []  # each with the line that it is drawn on, outermost first
+
+
+class VectorEstimator(BaseEstimator):
+    """An estimator that takes rows of features, sparse or dense."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class MostProbableMixin(ClassifierMixin):
+    """For a classifier that has `predict_proba`."""
+
+    def predict(self, X: Any) -> Array:
+        """The most probable label of each document."""
+        codes = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[codes]
 
 
 class TextEstimator(BaseEstimator):
@@ -60,8 +80,6 @@ def check_texts(texts: Iterable[str]) -> list[str]:
     if isinstance(texts, str | bytes) or getattr(texts, "ndim", 1) != 1:
         raise ValueError(f"Expected a flat sequence of texts, got a {type(texts).__name__}.")
     documents = list(texts)
-    if set(map(type, documents)) == {str}:  # much quicker than the loop
-        return documents
     for position, text in enumerate(documents):
         if not isinstance(text, str):
             raise ValueError(f"Document {position} is {text!r}; expected a string.")
@@ -73,6 +91,11 @@ def text_array(X: Texts) -> Array:
     if not (texts := check_texts(X)):
         raise ValueError("Expected at least one document, got none.")
     return np.array(texts, object)
+
+
+def encodable(text: str) -> str:
+    """Without half of an emoji, which JSON can hold and UTF-8 cannot."""
+    return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
 def cache_folder(kind: str) -> Path:
@@ -117,18 +140,17 @@ def watched() -> Any:
     return _Line() if request.get("allow_stdin") or RELAY in os.environ else None
 
 
-def progress(description: str, total: int, unit: str = "step") -> "tqdm[Any]":
-    """A bar that appears after two seconds and leaves nothing behind. A bar inside it shares its
-    line. Logs, saved notebooks and worker processes get none; ADCLIB_PROGRESS=0 turns all off.
+def progress(description: str, total: int, unit: str = "step", items: Any = None) -> "tqdm[Any]":
+    """A bar that appears after two seconds and leaves nothing behind. It counts any `items` as they
+    are read. A bar inside it shares its line. Logs, saved notebooks and worker processes get none;
+    ADCLIB_PROGRESS=0 turns all off.
     """
     _open_bars[:] = [(bar, line) for bar, line in _open_bars if not bar.disable]
     outer, line = _open_bars[0] if _open_bars else (None, watched())
     if outer is not None:
         description = f"{STEP.format(**outer.format_dict, desc=outer.desc)} · {description}"
-    style: dict[str, Any] = {"position": 0, "leave": False, "unit": unit, "disable": line is None}
-    if RELAY in os.environ:
-        style |= {"bar_format": STEP}
-    else:
-        style |= {"bar_format": STEP + " |{bar:12}| {remaining} left", "delay": 2}
-    _open_bars.append((bar := _Bar(desc=description, total=total, file=line, **style), line))
+    layout, delay = (STEP, 0) if RELAY in os.environ else (BAR, 2)
+    style: Any = {"position": 0, "leave": False, "bar_format": layout, "delay": delay, "unit": unit}
+    bar = _Bar(items, description, total, file=line, disable=line is None, **style)
+    _open_bars.append((bar, line))
     return bar

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils.extmath import row_norms
 from sklearn.utils.validation import validate_data
 
 from adclib.common import Array, Matrix
@@ -16,12 +17,10 @@ def canonical(X: Matrix) -> Matrix:
     if not sparse.issparse(X):
         return X
     X = sparse.csr_array(X)
-    if X.indices.dtype != np.int32 and max(X.nnz, X.shape[1]) < 2**31:
-        parts = X.data, X.indices.astype(np.int32), X.indptr.astype(np.int32)
-        X = sparse.csr_array(parts, shape=X.shape)
     if not X.has_canonical_format:
         X = X.copy()
         X.sum_duplicates()
+    X.indices, X.indptr = sparse.safely_cast_index_arrays(X)
     return X
 
 
@@ -30,15 +29,19 @@ def checked(estimator: Any, X: Matrix, reset: bool = False) -> Matrix:
     return canonical(validate_data(estimator, X, reset=reset, **FORMAT))
 
 
+def dense(X: Matrix) -> Array:
+    return X.toarray() if sparse.issparse(X) else X
+
+
 def like(X: Matrix, reference: Matrix) -> Matrix:
     """X with the reference's sparsity and precision."""
     if sparse.issparse(reference):
         return sparse.csr_array(X, dtype=reference.dtype)
-    return (X.toarray() if sparse.issparse(X) else X).astype(reference.dtype, copy=False)
+    return dense(X).astype(reference.dtype, copy=False)
 
 
 def has_negatives(X: Matrix) -> bool:
-    return bool(((X.data if sparse.issparse(X) else X) < 0).any())
+    return bool(X.min() < 0)
 
 
 def halved(array: Array) -> Array:
@@ -46,6 +49,9 @@ def halved(array: Array) -> Array:
     return array.astype("f2").astype("f4")
 
 
-def unit(X: Array) -> Array:
-    """Dense vectors at length one, along the last axis."""
-    return X / np.maximum(np.linalg.norm(X, axis=-1, keepdims=True), 1e-6)
+def unit(X: Matrix) -> Matrix:
+    """Vectors at length one, along the last axis. Empty ones stay empty."""
+    if not sparse.issparse(X):
+        return X / np.linalg.norm(X, axis=-1, keepdims=True).clip(min=1e-6)
+    data = X.data / np.repeat(row_norms(X), np.diff(X.indptr)).clip(min=1e-30)
+    return sparse.csr_array((data, X.indices, X.indptr), X.shape)

@@ -11,7 +11,6 @@ import pandas as pd
 from sklearn.utils import check_random_state
 
 from adclib.common import Array, Matrix, check_count
-from adclib.twins import twin_groups as twin_groups
 
 Split: TypeAlias = tuple[Array, Array]
 
@@ -44,11 +43,9 @@ def stratified_folds(
 def holdout(labels: Array, share: float, seed: Any = 0, groups: Array | None = None) -> Split:
     """Hold out a share of every class. Each class keeps at least one document to train on."""
     places, deck = _dealing_order(labels, groups, seed)
-    firsts = np.r_[True, deck[1:] != deck[:-1]]
-    starts, sizes = np.flatnonzero(firsts), np.diff(np.r_[np.flatnonzero(firsts), len(deck)])
-    counts = np.minimum(np.rint(share * sizes), sizes - 1)
-    from_end = np.repeat(starts + sizes, sizes) - np.arange(len(deck))
-    held = (from_end <= np.repeat(counts, sizes))[places]
+    sizes = np.bincount(deck)
+    ends, counts = sizes.cumsum(), np.minimum(np.rint(share * sizes), sizes - 1)
+    held = places >= (ends - counts)[deck[places]]
     return np.flatnonzero(~held), np.flatnonzero(held)
 
 

@@ -76,10 +76,11 @@ def corrected_t_test(scores_a: ArrayLike, scores_b: ArrayLike, test_fraction: fl
 
 
 def _t_test(scores_a: ArrayLike, scores_b: ArrayLike, overlap: float) -> TTest:
-    if isinstance(scores_a, pd.Series) and isinstance(scores_b, pd.Series):
-        pair = scores_a, scores_b
-        if all(s.index.name == "fold" for s in pair) and not pair[0].index.equals(pair[1].index):
-            raise ValueError("The two sets of scores come from different folds.")
+    indexes = [
+        s.index for s in (scores_a, scores_b) if isinstance(s, pd.Series) and s.index.name == "fold"
+    ]
+    if len(set(map(tuple, indexes))) > 1:
+        raise ValueError("The two sets of scores come from different folds.")
     a, b = np.asarray(scores_a, dtype=float), np.asarray(scores_b, dtype=float)
     if a.ndim != 1 or a.shape != b.shape:
         raise ValueError(f"Expected one score per fold from each, got {a.shape} and {b.shape}.")

@@ -1,5 +1,6 @@
 """Checks that the classifiers share: labels, seeds and named members."""
 
+from contextlib import suppress
 from numbers import Integral
 from typing import Any
 
@@ -36,13 +37,11 @@ def seed_from(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31 - 1))
 
 
-def check_members(parameter: str, members: Any) -> list[tuple[str, Any]]:
-    """Raise unless `members` is a list of (name, estimator) with distinct names."""
-    pairs = isinstance(members, list | tuple) and all(
-        isinstance(m, list | tuple) and len(m) == 2 and hasattr(m[1], "fit") for m in members
+def check_members(parameter: str, members: Any) -> dict[str, Any]:
+    """The members by name, from a list of (name, estimator) with distinct names."""
+    with suppress(TypeError, ValueError):
+        if isinstance(members, list | tuple) and 0 < len(members) == len(dict(members)):
+            return dict(members)
+    raise ValueError(
+        f"{parameter} must be a list of (name, estimator) with distinct names, got {members!r}."
     )
-    if not pairs or not members or len({name for name, _ in members}) < len(members):
-        raise ValueError(
-            f"{parameter} must be a list of (name, estimator) with distinct names, got {members!r}."
-        )
-    return list(members)

@@ -65,13 +65,10 @@ def twin_groups(texts: Iterable[str], near: bool = True, groups: Array | None = 
     return pd.factorize(alike[family][groups])[0]
 
 
-def joined(*groupings: Array) -> Array:
-    """The finest groups that keep together whatever any of the groupings does."""
-    positions, firsts = np.arange(len(groupings[0])), []
-    for grouping in groupings:
-        codes = pd.factorize(np.asarray(grouping))[0]
-        firsts.append(np.unique(codes, return_index=True)[1][codes])
-    return _components(np.tile(positions, len(firsts)), np.concatenate(firsts), len(positions))
+def joined(one: Array, other: Array) -> Array:
+    """The finest groups that keep together whatever either grouping does."""
+    a, b = (pd.factorize(np.asarray(grouping))[0] for grouping in (one, other))
+    return _components(a, len(a) + b, 2 * len(a))[a]
 
 
 def _words(text: str) -> bytes:

@@ -16,9 +16,9 @@ from adclib import MetaLazyClassifier, SmartClassifier, TunedSvmClassifier, bag_
 from adclib.common import Array, Matrix
 from adclib.methods.metalazy import NEAREST, neighbor_weights
 from adclib.metrics import micro_f1
-from adclib.splits import twin_groups
 from adclib.study.params import resolve
 from adclib.study.session import Study
+from adclib.twins import twin_groups
 from benchmarks.measure import show
 
 STANFORD_TERMS = 1_333  # the thesis's Table 3.1

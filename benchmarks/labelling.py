@@ -2,7 +2,6 @@
 
 python -m benchmarks.labelling times [--model none] [--rows 100 10000 1000000]
 python -m benchmarks.labelling latency
-python -m benchmarks.labelling overhead [--model none]
 python -m benchmarks.labelling promises [CORPUS ...] [--model none]
 python -m benchmarks.labelling suspects [--model none]
 
@@ -112,24 +111,6 @@ def latency(folder: Path) -> None:
     show([{name: 1000 * timed(job, 3)[0] / len(texts) for name, job in jobs.items()}])
 
 
-def overhead(model: str | None, folder: Path) -> None:
-    """All that `train` does, from reading to the page and the suspects, against its fit alone."""
-    from adclib.labelling.training import train
-
-    class Timed(adclib.SmartPlusClassifier):
-        def fit(self, *arguments: Any, **options: Any) -> Any:
-            fits.append(timed(lambda: super(Timed, self).fit(*arguments, **options))[0])
-            return self
-
-    fits: list[float] = []
-    known = halves("banking77")[0]
-    pd.DataFrame({"text": known.texts, "label": known.labels}).to_csv(folder / "t.csv", index=False)
-    plus, listed = Timed(model, n_jobs=-1), folder / "suspects.csv"
-    args = argparse.Namespace(labelled=folder / "t.csv", out=folder / "t.adc", suspects=listed)
-    seconds, _ = timed(lambda: train(args, plus, {}))
-    show([{"train": seconds, "its fit": fits[0], "ratio": seconds / fits[0]}])
-
-
 def promises(model: str | None, names: list[str]) -> None:
     """The accuracy that `train` reports and the targets of `predict`, against held-out rows."""
     rows = []
@@ -191,7 +172,7 @@ def suspects(model: str | None, seeds: int = 3) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["times", "latency", "overhead", "promises", "suspects"])
+    parser.add_argument("part", choices=["times", "latency", "promises", "suspects"])
     parser.add_argument(
         "corpora", nargs="*", default=["banking77", "rotten_tomatoes", "dmoz_computers"]
     )
@@ -204,7 +185,6 @@ if __name__ == "__main__":
         {
             "times": lambda: times(args.model, args.rows, Path(scratch)),
             "latency": lambda: latency(Path(scratch)),
-            "overhead": lambda: overhead(args.model, Path(scratch)),
             "promises": lambda: promises(args.model, args.corpora),
             "suspects": lambda: suspects(args.model),
         }[args.part]()

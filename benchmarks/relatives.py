@@ -18,7 +18,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.preprocessing import normalize
 
 from adclib import SmartClassifier
-from adclib.methods.members import dense
+from adclib.matrices import dense
 from adclib.splits import holdout
 from benchmarks import deslib_side
 from benchmarks.measure import first_fold, show, timed

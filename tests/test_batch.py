@@ -139,8 +139,8 @@ def test_the_answer_follows_from_the_predictions(two_corpora):
 def test_the_command_reads_the_corpus_as_the_study_did(two_corpora):
     first, second = (shlex.split(pre.text)[3:] for pre in two_corpora[3].select(".command"))
     args = parser().parse_args(first)
-    assert (args.text_column, args.label_column) == (["subject", "the body"], "queue")
-    assert len(load_corpus(two_corpora[0] / first[1], args.text_column, args.label_column)) == 90
+    assert (args.text_column, args.label_column) == (["subject", "the body"], ["queue"])
+    assert len(load_corpus(two_corpora[0] / first[1], args.text_column, "queue")) == 90
     assert parser().parse_args(second).language == "portuguese"
 
 

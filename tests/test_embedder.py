@@ -66,7 +66,7 @@ def test_cutting_first_changes_no_token(pieces):
     text, reader = "".join(pieces * 4), SentenceEmbedder().encoder()
     whole = reader.tokenizer.encode(text).ids
     tokens = reader.tokenize([text], 8)
-    assert tokens.ids[0].tolist() == [*whole[:-1][:7], whole[-1]]
+    assert tokens.ids[0] == [*whole[:-1][:7], whole[-1]]
     assert tokens.truncated[0] == (len(whole) > 8)
 
 

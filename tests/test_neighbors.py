@@ -14,7 +14,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.neighbors import NearestNeighbors
 
 from adclib import CosineNeighbors, bag_of_words
-from adclib.neighbors import cosine, cpu, torch_index
+from adclib.neighbors import cosine, cpu_index, torch_index
 
 HAS_CUML = importlib.util.find_spec("cuml") is not None and cosine.has_cuda()
 CUML = pytest.param("cuml", marks=pytest.mark.skipif(not HAS_CUML, reason="needs cuML and a GPU"))
@@ -71,8 +71,8 @@ def test_k_past_the_rows_is_one_error(backend):
 def test_blocks_threads_and_pickling_change_nothing(backend, monkeypatch):
     X = sparse.random_array((90, 20), density=0.2, rng=0, format="csr")
     whole = CosineNeighbors(backend=backend).fit(X).kneighbors(X)
-    monkeypatch.setattr(cpu, "ROWS_PER_PRODUCT", 7)
-    monkeypatch.setattr(cpu, "CELLS_PER_BLOCK", 200)
+    monkeypatch.setattr(cpu_index, "ROWS_PER_PRODUCT", 7)
+    monkeypatch.setattr(cpu_index, "CELLS_PER_BLOCK", 200)
     monkeypatch.setattr(torch_index, "CPU_BYTES", 20_000)
     index = pickle.loads(pickle.dumps(CosineNeighbors(backend=backend, n_jobs=2).fit(X)))
     np.testing.assert_allclose(index.kneighbors(X), whole, atol=1e-6)
@@ -83,7 +83,7 @@ def test_blocks_threads_and_pickling_change_nothing(backend, monkeypatch):
 def test_ready_rows_are_neither_sorted_nor_changed(backend, dtype, reviews):
     X = bag_of_words(dtype=dtype).fit_transform(reviews.texts)
     before, index = X.copy(), CosineNeighbors(9, backend=backend).fit(X)
-    assert not X.has_sorted_indices and np.shares_memory(index._rows.indices, X.indices)
+    assert not X.has_sorted_indices and np.shares_memory(index.rows_.indices, X.indices)
     expected = np.sort(1 - cosine_similarity(X.toarray()))[:, :9]
     np.testing.assert_allclose(index.kneighbors(X)[0], expected, atol=1e-5)
     assert (X.indices == before.indices).all() and (X.data == before.data).all()

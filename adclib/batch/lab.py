@@ -3,6 +3,7 @@
 import os
 import shutil
 from pathlib import Path
+from typing import Any
 
 from adclib.study.params import shipped
 
@@ -19,13 +20,13 @@ def copy_chapters(folder: Path) -> None:
                 shutil.copyfile(source, target)
 
 
-def open_lab(folder: Path, options: list[str]) -> None:
+def lab(args: Any) -> None:
     """Serve JupyterLab from this process, showing the start page, until it is shut down."""
     from jupyterlab.labapp import LabApp
 
-    copy_chapters(folder)
+    copy_chapters(args.folder)
     for name in ("ADCLIB_DATA", "ADCLIB_CACHE", "ADCLIB_FIGURES"):  # kernels start in notebooks/
         if os.environ.get(name):
             os.environ[name] = str(Path(os.environ[name]).expanduser().resolve())
     start = "--LabApp.default_url=/lab/tree/notebooks/start_here.ipynb"
-    LabApp.launch_instance([f"--ServerApp.root_dir={folder.resolve()}", start, *options])
+    LabApp.launch_instance([f"--ServerApp.root_dir={args.folder.resolve()}", start, *args.extra])

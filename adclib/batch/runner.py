@@ -35,12 +35,14 @@ class Run:
     chapters: list[Chapter]
 
 
-def run_study(targets: list[str], overrides: dict[str, Any], kernel: str = "python3") -> int:
+def study(args: Any) -> int:
     """Run the chapters on each params file, dataset or corpus, and print the report's path.
 
     Returns 1 if a chapter failed, which stops no other, and else 0.
     """
-    runs = prepare(targets, overrides, kernel)
+    flags = {n: v for n in ("out", "language", "backend", "scheduler") if (v := getattr(args, n))}
+    parameters = {name: None if value == "null" else value for name, value in args.parameter}
+    runs = prepare(args.targets, args.reading | flags | parameters, args.kernel)
     queue = [(run, chapter) for run in runs for chapter in run.chapters]
     queue.sort(key=lambda pair: pair[1].name == SUMMARY)
     bar = tqdm(queue, bar_format=BAR, leave=False, dynamic_ncols=True, disable=not watched())
@@ -49,7 +51,7 @@ def run_study(targets: list[str], overrides: dict[str, Any], kernel: str = "pyth
             title, started = f"{run.study.corpus.name}: {chapter.name}", monotonic()
             bar.set_postfix_str("")
             bar.set_description_str(title)
-            chapters.execute(chapter, run.given, kernel, Path(relay), bar)
+            chapters.execute(chapter, run.given, args.kernel, Path(relay), bar)
             state = "stepped aside" if chapter.stepped_aside else "done"
             state = f"failed. {chapter.failure}" if chapter.failure else state
             bar.write(f"{title} ({monotonic() - started:.0f} s) {state}", sys.stderr)

@@ -1,14 +1,15 @@
 """The kNN member, whose candidates share one neighbour search per metric."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.metrics import pairwise_distances_chunked
 
-from adclib.common import Array, Matrix
+from adclib.common import Array, Matrix, MostProbableMixin
 from adclib.neighbors.cosine import CosineNeighbors
-from adclib.neighbors.cpu import top
+from adclib.neighbors.cpu_index import top
 from adclib.splits import shuffled
 
 
@@ -19,20 +20,14 @@ def tally(labels: Array, weights: Array, classes: int) -> Array:
     return totals.reshape(-1, classes).astype(float, copy=False)
 
 
-class Knn(ClassifierMixin, BaseEstimator):
+@dataclass(eq=False, repr=False)
+class Knn(MostProbableMixin, BaseEstimator):
     """`KNeighborsClassifier`, with k capped at the training size and a choice of backend."""
 
-    def __init__(
-        self,
-        n_neighbors: int = 5,
-        metric: str = "cosine",
-        weights: str = "uniform",
-        backend: str = "auto",
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.metric = metric
-        self.weights = weights
-        self.backend = backend
+    n_neighbors: int = 5
+    metric: str = "cosine"
+    weights: str = "uniform"
+    backend: str = "auto"
 
     def fit(self, X: Matrix, y: Array) -> Self:
         X, y = shuffled(X, y, 0)
@@ -70,25 +65,19 @@ class Knn(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Matrix) -> Array:
         return self.shares(*self.neighbors(X), self.weights)
 
-    def predict(self, X: Matrix) -> Array:
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
-
-class SharedNeighbors:
-    """Predictions of every candidate, from the first columns of one search."""
-
-    def __init__(self, estimator: Knn, X: Matrix, y: Array) -> None:
-        self.estimator, self.X, self.y = estimator, X, y
-
-    def __call__(self, candidates: list[dict[str, Any]], train: Array, test: Array) -> list[Array]:
-        largest = max(c["n_neighbors"] for c in candidates)
-        found = {}
-        for metric in {c["metric"] for c in candidates}:
-            model = clone(self.estimator).set_params(n_neighbors=largest, metric=metric)
-            found[metric] = model.fit(self.X[train], self.y[train]).neighbors(self.X[test])
-        predictions = []
-        for c in candidates:
-            distances, indices = (part[:, : c["n_neighbors"]] for part in found[c["metric"]])
-            shares = model.shares(distances, indices, c["weights"])
-            predictions.append(model.classes_[shares.argmax(axis=1)])
-        return predictions
+def shared_neighbors(
+    estimator: Knn, X: Matrix, y: Array, candidates: list[Any], train: Array, test: Array
+) -> list[Array]:
+    """Every candidate's predictions, from the first columns of one search per metric."""
+    model = clone(estimator).set_params(n_neighbors=max(c["n_neighbors"] for c in candidates))
+    found = {
+        metric: model.set_params(metric=metric).fit(X[train], y[train]).neighbors(X[test])
+        for metric in {c["metric"] for c in candidates}
+    }
+    predictions = []
+    for c in candidates:
+        distances, indices = (part[:, : c["n_neighbors"]] for part in found[c["metric"]])
+        shares = model.shares(distances, indices, c["weights"])
+        predictions.append(model.classes_[shares.argmax(axis=1)])
+    return predictions

@@ -3,12 +3,14 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import LinearSVC
 
 from adclib.common import Array, Matrix, thread_pools
@@ -28,7 +30,10 @@ def liblinear() -> Iterator[None]:
 
 
 class LinearMember(ClassifierMixin, BaseEstimator):
-    """Scores are `X @ weights_ + intercept_`, with a column per class."""
+    """Scores are `X @ weights_ + intercept_`, with a column per class.
+
+    A subclass's `_solve` returns scikit-learn's `coef_` and `intercept_`.
+    """
 
     def fit(self, X: Matrix, y: Array) -> Self:
         self.classes_, codes = np.unique(y, return_inverse=True)
@@ -39,10 +44,6 @@ class LinearMember(ClassifierMixin, BaseEstimator):
         self.intercept_ = intercept
         return self
 
-    def _solve(self, X: Matrix, codes: Array) -> tuple[Array, Array]:
-        """scikit-learn's `coef_` and `intercept_`."""
-        raise NotImplementedError
-
     def decision_function(self, X: Matrix) -> Array:
         return X @ self.weights_ + self.intercept_
 
@@ -50,22 +51,15 @@ class LinearMember(ClassifierMixin, BaseEstimator):
         return self.classes_[self.decision_function(X).argmax(axis=1)]
 
 
+@dataclass(eq=False, repr=False)
 class Sgd(LinearMember):
     """`SGDClassifier` with eta0 = 0.01."""
 
-    def __init__(
-        self,
-        loss: str = "hinge",
-        penalty: str = "l2",
-        learning_rate: str = "optimal",
-        max_iter: int = 1000,
-        random_state: int = 0,
-    ) -> None:
-        self.loss = loss
-        self.penalty = penalty
-        self.learning_rate = learning_rate
-        self.max_iter = max_iter
-        self.random_state = random_state
+    loss: str = "hinge"
+    penalty: str = "l2"
+    learning_rate: str = "optimal"
+    max_iter: int = 1000
+    random_state: int = 0
 
     def _solve(self, X: Matrix, codes: Array) -> tuple[Array, Array]:
         # SGDClassifier moves the intercept more slowly on sparse rows; both forms must agree.
@@ -82,34 +76,30 @@ class Sgd(LinearMember):
         return weights.T, intercept
 
 
+@dataclass(eq=False, repr=False)
 class Logistic(LinearMember):
     """One-vs-rest logistic regression by liblinear."""
 
-    def __init__(self, penalty: str = "l2", C: float = 1, random_state: int = 0) -> None:
-        self.penalty = penalty
-        self.C = C
-        self.random_state = random_state
+    penalty: str = "l2"
+    C: float = 1
+    random_state: int = 0
 
     def _solve(self, X: Matrix, codes: Array) -> tuple[Array, Array]:
-        l1_ratio = 1 if self.penalty == "l1" else 0
+        l1_ratio, seed = int(self.penalty == "l1"), self.random_state
         model = LogisticRegression(
-            solver="liblinear", l1_ratio=l1_ratio, C=self.C, random_state=self.random_state
+            solver="liblinear", l1_ratio=l1_ratio, C=self.C, random_state=seed
         )
-        coef, intercept = [], []
-        for label in range(len(self.classes_)) if len(self.classes_) > 2 else [1]:
-            with liblinear():
-                model.fit(X, codes == label)
-            coef.append(model.coef_)
-            intercept.append(model.intercept_)
-        return np.vstack(coef), np.hstack(intercept)
+        with liblinear():
+            fits = OneVsRestClassifier(model).fit(X, codes).estimators_
+        return np.vstack([fit.coef_ for fit in fits]), np.hstack([fit.intercept_ for fit in fits])
 
 
+@dataclass(eq=False, repr=False)
 class LinearSvm(LinearMember):
     """One-vs-rest `LinearSVC`, whose time and memory grow linearly with the corpus."""
 
-    def __init__(self, C: float = 1, random_state: int = 0) -> None:
-        self.C = C
-        self.random_state = random_state
+    C: float = 1
+    random_state: int = 0
 
     def _solve(self, X: Matrix, codes: Array) -> tuple[Array, Array]:
         # liblinear's own default tolerance; scikit-learn's costs many times more for no gain.

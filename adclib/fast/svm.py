@@ -1,10 +1,10 @@
 """The kernel SVM: libsvm on a precomputed Gram matrix, which a whole grid search shares."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.svm import SVC
@@ -12,33 +12,30 @@ from sklearn.utils import gen_batches
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from adclib.common import Array, Matrix
-from adclib.matrices import like
-from adclib.neighbors.cpu import transposed
+from adclib.matrices import canonical, like
+from adclib.neighbors.cpu_index import transposed
 
 CELLS_PER_BLOCK = 2**22
 
 
-def gram_matrix(X: Matrix) -> Array:
-    """Every inner product between rows, in the 64 bits that libsvm reads."""
-    X = X.astype(np.float64, copy=False)
-    return safe_sparse_dot(X, transposed(X), dense_output=True)
+def products(A: Matrix, B: Matrix) -> Array:
+    """Every inner product of a row of A with one of B, in the 64 bits that libsvm reads."""
+    return safe_sparse_dot(A.astype(np.float64), transposed(B), dense_output=True)
 
 
 def scale_gamma(X: Matrix) -> float:
     """scikit-learn's `gamma="scale"`."""
-    X = X.astype(np.float64, copy=False)
-    variance = (X.multiply(X)).mean() - X.mean() ** 2 if sparse.issparse(X) else X.var()
-    return float(1 / (X.shape[1] * variance)) if variance > 0 else 1.0
+    X = canonical(X).astype(np.float64)
+    variance = (X * X).mean() - X.mean() ** 2
+    return 1 / (X.shape[1] * variance) if variance > 0 else 1.0
 
 
-def to_rbf(products: Array, left: Array, right: Array, gamma: float) -> None:
+def to_rbf(kernel: Array, left: Array, right: Array, gamma: float) -> None:
     """Turn inner products into the RBF kernel in place, given both sides' squared norms."""
-    for rows in gen_batches(len(products), max(1, 2**16 // len(right))):
-        block = products[rows]
-        block *= 2 * gamma
-        block -= gamma * left[rows, None]
-        block -= gamma * right
-        np.exp(block, out=block)
+    kernel *= 2 * gamma
+    kernel -= gamma * left[:, None]
+    kernel -= gamma * right
+    np.exp(kernel, out=kernel)
 
 
 class OneVsOne:
@@ -78,15 +75,15 @@ class OneVsOne:
         return gen_batches(queries, max(1, CELLS_PER_BLOCK // width))
 
 
+@dataclass(eq=False, repr=False)
 class KernelSvm(ClassifierMixin, BaseEstimator):
     """The answers of `SVC(kernel=kernel, C=C)`, from one Gram matrix."""
 
-    def __init__(self, kernel: str = "rbf", C: float = 1) -> None:
-        self.kernel = kernel
-        self.C = C
+    kernel: str = "rbf"
+    C: float = 1
 
     def fit(self, X: Matrix, y: Array) -> Self:
-        kernel = gram_matrix(X)
+        kernel = products(X, X)
         norms, self.gamma_ = kernel.diagonal().copy(), scale_gamma(X)
         if self.kernel == "rbf":
             to_rbf(kernel, norms, norms, self.gamma_)
@@ -112,23 +109,20 @@ class KernelSvm(ClassifierMixin, BaseEstimator):
             yield kernel
 
 
-class SharedGram:
-    """Predictions of every candidate on every split, from one Gram matrix."""
-
-    def __init__(self, estimator: KernelSvm, X: Matrix, y: Array) -> None:
-        self.X, self.y, self.gram = X, y, gram_matrix(X)
-
-    def __call__(self, candidates: list[dict[str, Any]], train: Array, test: Array) -> list[Array]:
-        inner, outer = self.gram[np.ix_(train, train)], self.gram[np.ix_(test, train)]
-        predictions = {}
-        for kernel in ("linear", "rbf"):  # in this order: RBF overwrites the products
-            chosen = {i: c["C"] for i, c in enumerate(candidates) if c["kernel"] == kernel}
-            if chosen and kernel == "rbf":
-                norms, gamma = self.gram.diagonal(), scale_gamma(self.X[train])
-                to_rbf(inner, norms[train], norms[train], gamma)
-                to_rbf(outer, norms[test], norms[train], gamma)
-            for i, C in chosen.items():
-                pairs = OneVsOne(inner, self.y[train], C)
-                blocks = (outer[rows].take(pairs.support, 1) for rows in pairs.batches(len(test)))
-                predictions[i] = np.concatenate([pairs.winners(block) for block in blocks])
-        return [predictions[i] for i in range(len(candidates))]
+def shared_gram(
+    _: Any, X: Matrix, y: Array, candidates: list[Any], train: Array, test: Array
+) -> list[Array]:
+    """Every candidate's predictions, from one product of the rows."""
+    rows, predictions = X[train], {}
+    inner, outer = products(rows, rows), products(X[test], rows)
+    for kernel in ("linear", "rbf"):  # in this order: RBF overwrites the products
+        chosen = {i: c["C"] for i, c in enumerate(candidates) if c["kernel"] == kernel}
+        if chosen and kernel == "rbf":
+            norms, gamma = inner.diagonal().copy(), scale_gamma(rows)
+            to_rbf(inner, norms, norms, gamma)
+            to_rbf(outer, row_norms(X[test], squared=True), norms, gamma)
+        for i, C in chosen.items():
+            pairs = OneVsOne(inner, y[train], C)
+            blocks = (outer[block].take(pairs.support, 1) for block in pairs.batches(len(test)))
+            predictions[i] = np.concatenate(list(map(pairs.winners, blocks)))
+    return [predictions[i] for i in range(len(candidates))]

@@ -1,14 +1,16 @@
 """MetaLazy's three weak learners, made quick for a few hundred documents in a large vocabulary."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import linalg, optimize, special
+from scipy import linalg, special
 from sklearn import config_context
 from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.utils.extmath import safe_sparse_dot
 
 from adclib.common import Array, Matrix, thread_pools
@@ -25,6 +27,14 @@ LEARNERS: dict[str, list[Any]] = {
 SAMPLE, FOLDS = 1000, 3
 
 
+@contextmanager
+def many_fits() -> Iterator[None]:
+    """For many small fits: no repeated validation, and no threads to wake for each."""
+    fast = config_context(assume_finite=True, skip_parameter_validation=True)
+    with fast, thread_pools().limit(limits=1), warnings.catch_warnings(action="ignore"):
+        yield
+
+
 @dataclass(frozen=True)
 class WeakLearner:
     """One of `LEARNERS` with one of its settings."""
@@ -32,13 +42,6 @@ class WeakLearner:
     name: str
     setting: Any
     seed: int
-
-    @contextmanager
-    def session(self) -> Iterator[None]:
-        """For many small fits: no repeated validation, and no threads to wake for each."""
-        fast = config_context(assume_finite=True, skip_parameter_validation=True)
-        with fast, thread_pools().limit(limits=1):
-            yield
 
     def shares(self, X: Matrix, y: Array, weights: Array, queries: Matrix) -> Array:
         """Fit on sparse X, whose labels y run from 0 with no gap; return class probabilities."""
@@ -80,34 +83,13 @@ def _logistic(X: Matrix, y: Array, weights: Array, queries: Matrix, C: float) ->
     The optimal weights are a combination of the rows, so a square root of their Gram matrix
     stands in for X: a column per document, however large the vocabulary.
     """
-    columns, classes = X.T.tocsr(), y.max() + 1
+    columns = X.T.tocsr()
     gram = safe_sparse_dot(X, columns, dense_output=True)
     gram[np.diag_indices_from(gram)] += 1e-8 * max(gram.max(), 1)  # twins make it singular
-    root = linalg.cholesky(gram, lower=True, check_finite=False)
-    # scikit-learn fits two classes with one vector, which halves the penalty's effect here.
-    weights, targets = _balanced(y, weights) * (C / 2 if classes == 2 else C), np.eye(classes)[y]
-    design = np.column_stack([root, np.ones(len(y))])
-
-    def objective(flat: Array) -> tuple[float, Array]:
-        coef = flat.reshape(-1, classes)
-        scores = design @ coef
-        scores -= scores.max(axis=1, keepdims=True)
-        odds = np.exp(scores)
-        sums = odds.sum(axis=1)
-        loss = weights @ (np.log(sums) - scores[np.arange(len(y)), y])
-        gradient = design.T @ ((odds / sums[:, None] - targets) * weights[:, None])
-        gradient[:-1] += coef[:-1]
-        return loss + np.vdot(coef[:-1], coef[:-1]) / 2, gradient.ravel()
-
-    start, options = (
-        np.zeros(design.shape[1] * classes),
-        {"gtol": 1e-5 * weights.sum(), "maxcor": 5},
-    )
-    best = optimize.minimize(objective, start, jac=True, method="L-BFGS-B", options=options)
-    coef = best.x.reshape(-1, classes)
-    mixture = linalg.solve_triangular(root, coef[:-1], lower=True, trans="T", check_finite=False)
-    scores = safe_sparse_dot(queries, columns, dense_output=True) @ mixture + coef[-1]
-    return special.softmax(scores, axis=1)
+    root = linalg.cholesky(gram, lower=True)
+    model = LogisticRegression(C=C, tol=1e-5, max_iter=1000).fit(root, y, _balanced(y, weights))
+    products = safe_sparse_dot(queries, columns, dense_output=True)
+    return model.predict_proba(linalg.solve_triangular(root, products.T, lower=True).T)
 
 
 def choose_learner(
@@ -121,7 +103,7 @@ def choose_learner(
         sample = holdout(y, 1 - SAMPLE / len(y), seed)[0]
         X, y = X[sample], y[sample]
     scores = dict.fromkeys(learners, 0.0)
-    with learners[0].session():
+    with many_fits():
         for train, test in stratified_folds(y, FOLDS, seed):
             present, labels = np.unique(y[train], return_inverse=True)
             for learner in learners:

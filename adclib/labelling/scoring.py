@@ -15,11 +15,11 @@ from adclib.metrics import macro_f1
 from adclib.stats import LEVEL, mcnemar_test
 
 
-def evaluate(args: Any, reading: dict[str, Any]) -> None:
+def evaluate(args: Any) -> None:
     """Print each model's scores, then the test between two. `args` are the command's."""
     paths = list(filter(None, [args.model_file, args.older]))
     models = [load_model(path, args.model) for path in paths]
-    corpus = read_labelled([args.labelled], reading, models[0].metadata_.get("text_columns"))
+    corpus = read_labelled([args.labelled], args.reading, models[0].metadata_.get("text_columns"))
     if corpus.test is not None:
         print("Only its test part is scored.")
         corpus = corpus.subset(corpus.test)

@@ -9,14 +9,14 @@ from adclib.corpora.labels import spelling
 from adclib.errors import CorpusError, spelt
 from adclib.labelling.inputs import read_labelled, read_unlabelled
 from adclib.labelling.selection import MOST_POOL, ONE_IN, suggest_rows
-from adclib.methods.smart_plus.classifier import SmartPlusClassifier
+from adclib.labelling.training import classifier
 from adclib.methods.smart_plus.encoders import plan, readable_names
 from adclib.tables.vocabulary import plain
 from adclib.tables.write import check_writable, write_table
 
 
-def suggest(args: Any, model: SmartPlusClassifier, reading: dict[str, Any]) -> None:
-    """`args` are the command's, and `reading` the options for the labelled files."""
+def suggest(args: Any) -> None:
+    """`args` are the command's."""
     check_outputs([args.out], [args.unlabelled, *args.labelled])
     if args.out.exists():
         raise CorpusError(f"{args.out} exists, and may hold labels. Delete it, or name a new file.")
@@ -25,13 +25,15 @@ def suggest(args: Any, model: SmartPlusClassifier, reading: dict[str, Any]) -> N
     texts, labels = [], []
     if args.labelled:
         with spelt("--labelled-"):
-            corpus = read_labelled(args.labelled, reading, columns)
+            corpus = read_labelled(args.labelled, args.reading, columns)
         texts, labels = list(corpus.texts), list(corpus.labels)
     known = set(map(spelling, labels))
     names = [name for name in dict.fromkeys(args.classes) if spelling(name) not in known]
     classes = sorted({*labels, *names})
     # The same for every batch, so that they share their embeddings.
-    model.set_params(tune=False, max_tokens=plan(pool[:: 1 + len(pool) // (MOST_POOL + 1)])[0])
+    model = classifier(args).set_params(
+        tune=False, max_tokens=plan(pool[:: 1 + len(pool) // (MOST_POOL + 1)])[0]
+    )
     names *= bool(model.model and readable_names(np.array(classes)))  # each stands in for a text
     if fitted := len({*labels, *names}) > 1:
         model.fit(texts + names, labels + names, unlabelled=pool)

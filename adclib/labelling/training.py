@@ -22,14 +22,14 @@ from adclib.tables.write import WRITERS, check_writable, write_table
 FEW_LABELS = 50  # a class
 
 
-def train(args: Any, model: SmartPlusClassifier, reading: dict[str, Any]) -> None:
+def train(args: Any) -> None:
     """Write the fitted model, and the page on its quality beside it. `args` are the command's."""
     out = args.out
     if out.suffix.lower() in (*WRITERS, ".html"):
         raise CorpusError(f"--out names the model's file, not a table: try {out.stem}.adc.")
     report = out.with_name(f"{out.name.removesuffix('.adc')}.quality.html")
     check_outputs([out, report, args.suspects], filter(None, [*args.labelled, args.unlabelled]))
-    corpus, test = _parts(args, reading)
+    model, (corpus, test) = classifier(args), _parts(args)
     pool = read_unlabelled(args, corpus.text_columns, "--unlabelled-")[1] if args.unlabelled else ()
     html = page.render(out.name, model, corpus, *learn(model, corpus, test, pool))
     with replacing(report) as draft:  # so that the page and the model are replaced together
@@ -39,10 +39,10 @@ def train(args: Any, model: SmartPlusClassifier, reading: dict[str, Any]) -> Non
     write_suspects(args.suspects, model, corpus)
 
 
-def classify(args: Any, model: SmartPlusClassifier, reading: dict[str, Any]) -> None:
+def classify(args: Any) -> None:
     """`train` and `predict` in one step, with both inputs checked first."""
     check_outputs([args.out, args.suspects], [*args.labelled, args.unlabelled])
-    corpus, test = _parts(args, reading)
+    model, (corpus, test) = classifier(args), _parts(args)
     args.new_sheet = args.new_sheet or args.sheet
     new = read_new(args, corpus.text_columns, "--new-")
     learn(model, corpus, test)
@@ -50,9 +50,17 @@ def classify(args: Any, model: SmartPlusClassifier, reading: dict[str, Any]) -> 
     write_suspects(args.suspects, model, corpus)
 
 
-def _parts(args: Any, reading: dict[str, Any]) -> tuple[Corpus, Corpus]:
+def classifier(args: Any) -> SmartPlusClassifier:
+    """SMART+ as a command's flags set it up."""
+    model, language = None if args.model.lower() == "none" else args.model, args.language or "auto"
+    return SmartPlusClassifier(
+        model, language=language.lower(), backend=args.backend or "auto", n_jobs=-1
+    )
+
+
+def _parts(args: Any) -> tuple[Corpus, Corpus]:
     """The rows to learn, and the corpus's own test part. Refuses what would fail after training."""
-    whole = read_labelled(args.labelled, reading)
+    whole = read_labelled(args.labelled, args.reading)
     tested = np.zeros(len(whole), bool) if whole.test is None else whole.test
     corpus = whole.subset(~tested)
     check_labels(corpus)

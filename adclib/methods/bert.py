@@ -1,25 +1,34 @@
 """BERT, fine-tuned end to end."""
 
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy import special
-from sklearn.base import ClassifierMixin
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted
 
-from adclib.common import Array, TextEstimator, check_count, check_texts, progress
+from adclib.common import (
+    Array,
+    MostProbableMixin,
+    TextEstimator,
+    check_count,
+    check_texts,
+    progress,
+)
 from adclib.metrics import macro_f1
 from adclib.representations import models
-from adclib.splits import holdout, twin_groups
+from adclib.splits import holdout
 from adclib.targets import encode_labels, seed_from
+from adclib.twins import twin_groups
 
 BERT = "google-bert/bert-base-uncased"
 WARM_UP = 0.1  # of the steps
 
 
-class FineTunedBertClassifier(ClassifierMixin, TextEstimator):
+@dataclass(eq=False, repr=False)
+class FineTunedBertClassifier(MostProbableMixin, TextEstimator):
     """Train every weight of a pretrained encoder, with a new output layer, on raw texts.
 
     Runs on CUDA when present, and in mixed precision on processors with bfloat16. Training stops
@@ -50,26 +59,15 @@ class FineTunedBertClassifier(ClassifierMixin, TextEstimator):
     n_truncated_ : int, how many of the training documents were cut
     """
 
-    def __init__(
-        self,
-        model: str = BERT,
-        *,
-        epochs: int = 5,
-        patience: int = 2,
-        validation: float = 0.1,
-        learning_rate: float = 5e-5,
-        batch_size: int = 16,
-        max_tokens: int = 256,
-        random_state: Any = 0,
-    ) -> None:
-        self.model = model
-        self.epochs = epochs
-        self.patience = patience
-        self.validation = validation
-        self.learning_rate = learning_rate
-        self.batch_size = batch_size
-        self.max_tokens = max_tokens
-        self.random_state = random_state
+    model: str = BERT
+    _: KW_ONLY
+    epochs: int = 5
+    patience: int = 2
+    validation: float = 0.1
+    learning_rate: float = 5e-5
+    batch_size: int = 16
+    max_tokens: int = 256
+    random_state: Any = 0
 
     def fit(self, X: Iterable[str], y: Any) -> Self:
         """Fine-tune on the texts X."""
@@ -97,22 +95,15 @@ class FineTunedBertClassifier(ClassifierMixin, TextEstimator):
             self.n_truncated_ = sum(len(t) > self.limit_ for t in self._tokens(texts, spare=1))
             split = holdout(codes, self.validation, seed, twin_groups(texts))
             self._train(network.to(models.device()), self._tokens(texts), codes, *split, seed)
-        network.zero_grad()
         self.network_ = network.cpu().eval()
         return self
-
-    def predict(self, X: Iterable[str]) -> Array:
-        """One label per text."""
-        shares = self.predict_proba(X)
-        return self.classes_[shares.argmax(axis=1)]
 
     def predict_proba(self, X: Iterable[str]) -> Array:
         """The softmax of the network's outputs."""
         check_is_fitted(self, "network_")
-        try:
-            return self._shares(self.network_.to(models.device()), self._tokens(check_texts(X)))
-        finally:
-            self.network_.cpu()
+        shares = self._shares(self.network_.to(models.device()), self._tokens(check_texts(X)))
+        self.network_.cpu()
+        return shares
 
     def _train(
         self, network: Any, tokens: Array, codes: Array, train: Array, held: Array, seed: int
@@ -123,10 +114,10 @@ class FineTunedBertClassifier(ClassifierMixin, TextEstimator):
         steps = self.epochs * -(-len(train) // self.batch_size)
         optimizer = torch.optim.AdamW(network.parameters(), self.learning_rate, fused=True)
         schedule = get_linear_schedule_with_warmup(optimizer, int(WARM_UP * steps), steps)
-        rng, best, best_epoch = np.random.RandomState(seed), None, 0
+        rng = np.random.RandomState(seed)
         self.history_: list[tuple[float, float]] = []
         with progress("Fine-tuning", steps) as bar:
-            for epoch in range(self.epochs):
+            for _ in range(self.epochs):
                 network.train()
                 for batch in self._batches(train, tokens, rng):
                     targets = torch.as_tensor(codes[batch], device=network.device)
@@ -138,18 +129,17 @@ class FineTunedBertClassifier(ClassifierMixin, TextEstimator):
                     schedule.step()
                     optimizer.zero_grad()
                     bar.update()
-                if not len(held):
-                    continue
-                shares = self._shares(network, tokens[held])
-                loss = -np.log(shares[np.arange(len(held)), codes[held]]).mean()
-                self.history_.append((macro_f1(codes[held], shares.argmax(axis=1)), float(loss)))
-                if self.history_[-1] == max(self.history_, key=lambda h: (h[0], -h[1])):
-                    best = {name: w.cpu().clone() for name, w in network.state_dict().items()}
-                    best_epoch = epoch
-                if epoch - best_epoch >= self.patience:
-                    break
-        if best is not None:
-            network.load_state_dict(best)
+                if len(held):
+                    shares = self._shares(network, tokens[held])
+                    loss = -np.log(shares[np.arange(len(held)), codes[held]]).mean()
+                    self.history_.append((macro_f1(codes[held], shares.argmax(axis=1)), loss))
+                    best = max(self.history_, key=lambda scores: (scores[0], -scores[1]))
+                    if best == self.history_[-1]:
+                        kept = deepcopy(network.state_dict())
+                    elif best not in self.history_[-self.patience :]:
+                        break
+        if len(held):
+            network.load_state_dict(kept)
 
     def _batches(self, rows: Array, tokens: Array, rng: np.random.RandomState) -> Iterator[Array]:
         """Random batches of roughly like length, which spares most of the padding."""
@@ -169,9 +159,7 @@ class FineTunedBertClassifier(ClassifierMixin, TextEstimator):
         import torch
 
         order = np.argsort([len(t) for t in tokens], kind="stable")
-        logits = np.empty((len(tokens), len(self.classes_)))
-        network.eval()
         with torch.no_grad():
-            for batch in gen_batches(len(tokens), self.batch_size):
-                logits[order[batch]] = self._logits(network, tokens[order[batch]]).cpu().numpy()
-        return special.softmax(logits, axis=1)
+            batches = gen_batches(len(tokens), self.batch_size)
+            logits = torch.cat([self._logits(network.eval(), tokens[order[b]]) for b in batches])
+        return logits.cpu().double().softmax(dim=1).numpy()[np.argsort(order)]

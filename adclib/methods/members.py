@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
-from scipy import sparse
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import ParameterGrid
@@ -13,14 +12,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from adclib.common import Array, Matrix, check_option
-from adclib.fast.forest import SharedTrees
-from adclib.fast.knn import Knn, SharedNeighbors
+from adclib.fast.forest import shared_trees
+from adclib.fast.knn import Knn, shared_neighbors
 from adclib.fast.linear import LinearSvm, Logistic, Sgd
-from adclib.fast.svm import KernelSvm, SharedGram
-from adclib.matrices import has_negatives
+from adclib.fast.svm import KernelSvm, shared_gram
+from adclib.matrices import dense, has_negatives
 
 Params: TypeAlias = dict[str, Any]
-Trials: TypeAlias = Callable[[list[Params], Array, Array], list[Array]]
 
 FOUR = ["sgd", "logistic", "svm", "naive_bayes"]
 POOLS = {"four": FOUR, "six": [*FOUR, "random_forest", "knn"]}
@@ -48,16 +46,14 @@ GRIDS: dict[str, dict[str, list[Any]]] = {
 }
 
 
-class SeparateFits:
-    """Predictions of candidates that have no work to share."""
-
-    def __init__(self, estimator: Any, X: Matrix, y: Array) -> None:
-        self.estimator, self.X, self.y = estimator, X, y
-
-    def __call__(self, candidates: list[Params], train: Array, test: Array) -> list[Array]:
-        X, y, queries = self.X[train], self.y[train], self.X[test]
-        models = (clone(self.estimator).set_params(**params) for params in candidates)
-        return [model.fit(X, y).predict(queries) for model in models]
+def separate_fits(
+    estimator: Any, X: Matrix, y: Array, candidates: list[Params], train: Array, test: Array
+) -> list[Array]:
+    """The predictions of candidates that have no work to share."""
+    rows, queries = X[train], X[test]
+    return [
+        clone(estimator).set_params(**c).fit(rows, y[train]).predict(queries) for c in candidates
+    ]
 
 
 @dataclass(frozen=True)
@@ -70,7 +66,7 @@ class Member:
 
     estimator: Any
     grid: Any = field(default_factory=dict)
-    trials: Callable[[Any, Matrix, Array], Trials] = SeparateFits
+    trials: Callable[..., list[Array]] = separate_fits
     sketch: Params = field(default_factory=dict)
     sampled: bool = False
     notes: Params = field(default_factory=dict)
@@ -80,15 +76,6 @@ class Member:
     def candidates(self) -> list[Params]:
         """The grid in `GridSearchCV`'s order, which settles ties."""
         return list(ParameterGrid(self.grid))
-
-
-def dense(X: Matrix) -> Array:
-    return X.toarray() if sparse.issparse(X) else X
-
-
-def gaussian_nb() -> Any:
-    """`GaussianNB` for sparse rows too."""
-    return make_pipeline(FunctionTransformer(dense), GaussianNB())
 
 
 def member_for(member: Any, X: Matrix, seed: int, backend: str = "auto") -> Member:
@@ -106,15 +93,18 @@ def member_for(member: Any, X: Matrix, seed: int, backend: str = "auto") -> Memb
         notes = {"kernel": "linear", "solver": "liblinear"}
         return Member(LinearSvm(random_state=seed), costs, sampled=True, notes=notes)
     if name == "naive_bayes" and has_negatives(X):
-        return Member(gaussian_nb(), notes={"distribution": "gaussian"})
+        return Member(
+            make_pipeline(FunctionTransformer(dense), GaussianNB()),
+            notes={"distribution": "gaussian"},
+        )
     forest = RandomForestClassifier(random_state=seed)
     known = {
         "sgd": Member(Sgd(random_state=seed), sketch={"max_iter": 20}),
         "logistic": Member(Logistic(random_state=seed), sampled=True),
-        "svm": Member(KernelSvm(), trials=SharedGram, sampled=True),
+        "svm": Member(KernelSvm(), trials=shared_gram, sampled=True),
         "naive_bayes": Member(MultinomialNB()),
-        "random_forest": Member(forest, trials=SharedTrees, sketch={"n_estimators": 30}),
-        "knn": Member(Knn(backend=backend), trials=SharedNeighbors),
+        "random_forest": Member(forest, trials=shared_trees, sketch={"n_estimators": 30}),
+        "knn": Member(Knn(backend=backend), trials=shared_neighbors),
     }[name]
     for setting, values in grid.items():  # a number may be new; the fast paths know no new kind
         check_option(f"A setting of {name}", setting, GRIDS[name])

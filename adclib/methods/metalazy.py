@@ -1,17 +1,25 @@
 """MetaLazy: fit a small model on each query's neighbourhood (Mendes et al., CIKM 2020)."""
 
 import hashlib
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, gen_batches
+from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted
 
-from adclib.common import Array, Matrix, check_count, check_option, progress
-from adclib.fast.weak_learners import LEARNERS, WeakLearner, choose_learner
+from adclib.common import (
+    Array,
+    Matrix,
+    MostProbableMixin,
+    VectorEstimator,
+    check_count,
+    check_option,
+    progress,
+)
+from adclib.fast.weak_learners import LEARNERS, choose_learner, many_fits
 from adclib.matrices import checked, has_negatives
 from adclib.neighbors.cosine import CosineNeighbors
 from adclib.splits import shuffled
@@ -19,7 +27,7 @@ from adclib.targets import encode_labels, seed_from
 
 WEIGHTINGS = ("inverse", "cosine", "none")
 NEAREST = 1e-3  # the least distance, so that an exact duplicate weighs most but not infinitely
-QUERIES_PER_TASK = 32
+QUERIES_PER_TASK = 100
 
 
 def neighbor_weights(similarities: Array, weighting: str) -> Array:
@@ -52,15 +60,12 @@ def with_pairs(rows: Matrix, pairs: Array) -> Matrix:
     if not len(pairs):
         return rows
     first, second = np.hsplit(rows[:, pairs.T.ravel()].toarray(), 2)
-    row, pair = np.nonzero((first != 0) & (second != 0))
-    ends = rows.indptr[row + 1]  # inserting into CSR's arrays spares hstack's conversions
-    data = np.insert(rows.data, ends, (first + second)[row, pair] / 2)
-    indices = np.insert(rows.indices, ends, rows.shape[1] + pair)
-    indptr = rows.indptr + row.searchsorted(np.arange(len(rows.indptr)))
-    return sparse.csr_array((data, indices, indptr), (rows.shape[0], rows.shape[1] + len(pairs)))
+    added = (first + second) / 2 * (first * second != 0)
+    return sparse.hstack([rows, sparse.csr_array(added)], format="csr")
 
 
-class MetaLazyClassifier(ClassifierMixin, BaseEstimator):
+@dataclass(eq=False, repr=False)
+class MetaLazyClassifier(MostProbableMixin, VectorEstimator):
     """Classify each query with a weak learner fitted on its k nearest training documents.
 
     Parameters
@@ -93,24 +98,14 @@ class MetaLazyClassifier(ClassifierMixin, BaseEstimator):
     [0, 1]
     """
 
-    def __init__(
-        self,
-        k: int = 200,
-        *,
-        learner: str = "auto",
-        weighting: str = "inverse",
-        pairs: int = 10,
-        backend: str = "auto",
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.k = k
-        self.learner = learner
-        self.weighting = weighting
-        self.pairs = pairs
-        self.backend = backend
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    k: int = 200
+    _: KW_ONLY
+    learner: str = "auto"
+    weighting: str = "inverse"
+    pairs: int = 10
+    backend: str = "auto"
+    random_state: Any = 0
+    n_jobs: int | None = None
 
     def fit(self, X: Matrix, y: Any) -> Self:
         """Index the documents and choose the weak learner."""
@@ -122,9 +117,8 @@ class MetaLazyClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, codes = encode_labels(rows, y)
         self.seed_ = seed_from(self.random_state)
         self.rows_, self.codes_ = shuffled(rows, codes, self.seed_)
-        names = list(LEARNERS) if self.learner == "auto" else [self.learner]
-        if self.learner == "auto" and has_negatives(self.rows_):
-            names.remove("naive_bayes")
+        usable = [name for name in LEARNERS if name != "naive_bayes" or not has_negatives(rows)]
+        names = usable if self.learner == "auto" else [self.learner]
         self.learner_, self.learner_scores_ = choose_learner(
             names, self.rows_, self.codes_, self.seed_
         )
@@ -132,60 +126,31 @@ class MetaLazyClassifier(ClassifierMixin, BaseEstimator):
         self.index_ = CosineNeighbors(k, backend=self.backend).fit(self.rows_)
         return self
 
-    def predict(self, X: Matrix) -> Array:
-        """One label per row."""
-        shares = self.predict_proba(X)
-        return self.classes_[shares.argmax(axis=1)]
-
     def predict_proba(self, X: Matrix) -> Array:
         """The local model's probabilities; zero for a class with no neighbour."""
         check_is_fitted(self, "index_")
         queries = sparse.csr_array(checked(self, X), dtype=np.float64)
         similarities, indices = self.index_.most_similar(queries)
-
-        def task(rows: slice) -> Any:  # a worker gets only the documents that it needs
-            needed, local = np.unique(indices[rows], return_inverse=True)
-            neighbors = self.rows_[needed], self.codes_[needed], local, similarities[rows]
-            settings = self.learner_, self.weighting, self.pairs, len(self.classes_)
-            return delayed(_classify)(queries[rows], *neighbors, *settings)
-
         batches = list(gen_batches(len(indices), QUERIES_PER_TASK))
-        workers = min(effective_n_jobs(self.n_jobs or 1), len(batches))
-        shares = []
-        with progress("MetaLazy", len(indices)) as bar:
-            for block in Parallel(workers, return_as="generator")(map(task, batches)):
-                shares.append(block)
-                bar.update(len(block))
-        return np.vstack(shares)
+        workers = Parallel(
+            min(effective_n_jobs(self.n_jobs or 1), len(batches)), return_as="generator"
+        )
+        found = workers(
+            delayed(self._shares)(queries[b], similarities[b], indices[b]) for b in batches
+        )
+        return np.vstack(list(progress("MetaLazy", len(batches), items=found)))
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
-
-
-def _classify(
-    queries: Matrix,
-    rows: Matrix,
-    codes: Array,
-    indices: Array,
-    similarities: Array,
-    learner: WeakLearner,
-    weighting: str,
-    pairs: int,
-    classes: int,
-) -> Array:
-    shares = np.zeros((len(indices), classes))
-    with learner.session():
-        for number, near in enumerate(indices):
-            weights = neighbor_weights(similarities[number], weighting)
-            near, weights = near[weights > 0], weights[weights > 0]
-            present, labels = np.unique(codes[near], return_inverse=True)
-            if len(present) == 1:
+    def _shares(self, queries: Matrix, similarities: Array, indices: Array) -> Array:
+        shares = np.zeros((len(indices), len(self.classes_)))
+        with many_fits():
+            for number, near in enumerate(indices):
+                weights = neighbor_weights(similarities[number], self.weighting)
+                near, weights = near[weights > 0], weights[weights > 0]
+                present, labels = np.unique(self.codes_[near], return_inverse=True)
                 shares[number, present] = 1
-                continue
-            query = queries[number : number + 1]
-            drawn = draw_pairs(query, pairs, learner.seed)
-            local, query = with_pairs(rows[near], drawn), with_pairs(query, drawn)
-            shares[number, present] = learner.shares(local, labels, weights, query)[0]
-    return shares
+                if len(present) > 1:
+                    query = queries[number : number + 1]
+                    drawn = draw_pairs(query, self.pairs, self.seed_)
+                    local, query = with_pairs(self.rows_[near], drawn), with_pairs(query, drawn)
+                    shares[number, present] = self.learner_.shares(local, labels, weights, query)[0]
+        return shares

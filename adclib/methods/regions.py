@@ -14,10 +14,10 @@ from sklearn.isotonic import IsotonicRegression
 from sklearn.utils import gen_batches
 
 from adclib.common import Array, Matrix
-from adclib.matrices import canonical, like
+from adclib.matrices import canonical, like, unit
 from adclib.methods.rules import Validated
 from adclib.methods.tuning import quiet_convergence
-from adclib.neighbors.cosine import CosineNeighbors, unit_rows
+from adclib.neighbors.cosine import CosineNeighbors
 from adclib.neighbors.region import Region
 
 REGIONS = ("knn", "kmeans", "potential", "decision")
@@ -57,7 +57,7 @@ class RegionFinder:
             if self.kind == "potential":  # exp(-distance²) between unit vectors
                 similarities = np.exp(2 * similarities - 2)
             if self.kind == "kmeans":
-                own = self.kmeans.predict(canonical(unit_rows(like(X[rows], self.index.rows_))))
+                own = self.kmeans.predict(canonical(unit(like(X[rows], self.index.rows_))))
                 similarities *= self.kmeans.labels_[indices] == own[:, None]
             yield rows, Region(similarities, indices)
 
@@ -65,8 +65,6 @@ class RegionFinder:
         """One-hot votes, whose dot product counts the members that voted alike. Most documents
         tie on that, so a faint copy of their features puts the most similar first.
         """
-        count, members = votes.shape
-        columns = (votes + self.classes * np.arange(members)).ravel()
-        parts = np.ones(votes.size), columns, members * np.arange(count + 1)
-        one_hot = sparse.csr_array(parts, shape=(count, members * self.classes))
-        return sparse.hstack([one_hot, sparse.csr_array(unit_rows(X)) * FAINT], format="csr")
+        identity = sparse.eye_array(self.classes, format="csr")
+        one_hot = [identity[own] for own in votes.T]
+        return sparse.hstack([*one_hot, sparse.csr_array(unit(X)) * FAINT], format="csr")

@@ -30,10 +30,10 @@ def grid_scores(
     splits = [s for s in stratified_folds(codes, FOLDS, seed, groups) if np.ptp(codes[s[0]]) > 0]
     # A reader's estimator may name classes in its settings; ours are quicker on numbers.
     y = y if member.own else codes
-    trials = member.trials(member.estimator, X, y)
 
     def score(chosen: Iterable[Params], train: Array, test: Array) -> Array:
-        return np.array([macro_f1(y[test], p) for p in trials(list(chosen), train, test)])
+        found = member.trials(member.estimator, X, y, list(chosen), train, test)
+        return np.array([macro_f1(y[test], predicted) for predicted in found])
 
     alive = np.arange(len(candidates))
     for fold, (train, test) in enumerate(splits):

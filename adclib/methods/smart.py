@@ -3,18 +3,24 @@
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from copy import copy
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from adclib.blame import blaming
-from adclib.common import Array, Matrix, check_count, check_option
+from adclib.common import (
+    Array,
+    Matrix,
+    MostProbableMixin,
+    VectorEstimator,
+    check_count,
+    check_option,
+)
 from adclib.fast.knn import tally
 from adclib.matrices import checked
 from adclib.methods.explanation import explanation
@@ -30,7 +36,7 @@ from adclib.methods.tuning import (
 )
 from adclib.neighbors.cosine import check_backend
 from adclib.neighbors.region import Region
-from adclib.targets import encode_labels, seed_from
+from adclib.targets import check_members, encode_labels, seed_from
 
 CRITERIA = ("hits", "confidence", "both")
 TIE_BREAK = 1e-9  # far above rounding error, far below any real difference in weight
@@ -60,7 +66,8 @@ def _count(votes: Array, weights: Array, seniority: Array, classes: int) -> Arra
     return totals / totals.sum(axis=1, keepdims=True)
 
 
-class SmartClassifier(ClassifierMixin, BaseEstimator):
+@dataclass(eq=False, repr=False)
+class SmartClassifier(MostProbableMixin, VectorEstimator):
     """Dynamic weighting of a pool of classifiers (da Silva, 2020).
 
     Each member is tuned and fitted on part of the data, marked on the rest, then refitted on all
@@ -117,32 +124,18 @@ class SmartClassifier(ClassifierMixin, BaseEstimator):
     [0, 1, 2]
     """
 
-    def __init__(
-        self,
-        pool: str | list[tuple[str, Any]] = "four",
-        *,
-        rule: str | Callable[..., Any] = "ps",
-        k: int = 5,
-        validation: Any = 0.36,
-        search: str = "fast",
-        region: str = "knn",
-        competence: str = "hits",
-        twins_together: bool = True,
-        backend: str = "auto",
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.pool = pool
-        self.rule = rule
-        self.k = k
-        self.validation = validation
-        self.search = search
-        self.region = region
-        self.competence = competence
-        self.twins_together = twins_together
-        self.backend = backend
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    pool: str | list[tuple[str, Any]] = "four"
+    _: KW_ONLY
+    rule: str | Callable[..., Any] = "ps"
+    k: int = 5
+    validation: Any = 0.36
+    search: str = "fast"
+    region: str = "knn"
+    competence: str = "hits"
+    twins_together: bool = True
+    backend: str = "auto"
+    random_state: Any = 0
+    n_jobs: int | None = None
 
     def fit(self, X: Matrix, y: Any, groups: Any = None) -> Self:
         """Train the pool on features X, sparse or dense. Each of `groups` is kept together too."""
@@ -152,22 +145,30 @@ class SmartClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, codes = encode_labels(X, y)
         self.seed_, labels = seed_from(self.random_state), self.classes_[codes]
         groups = kept_together(X, groups, self.twins_together)
-        splits = validation_splits(self.validation, labels, self.seed_, groups)  # the same for all
+        splits = validation_splits(
+            self.validation or 0, labels, self.seed_, groups
+        )  # the same for all
 
         def train(name: str, member: Any) -> TunedClassifier:
             tuned = TunedClassifier(
-                member, validation=splits, search=self.search, twins_together=False
+                member,
+                validation=splits,
+                search=self.search,
+                twins_together=False,
+                backend=self.backend,
+                random_state=self.seed_,
+                n_jobs=self.n_jobs,
             )
-            tuned.set_params(backend=self.backend, random_state=self.seed_, n_jobs=self.n_jobs)
             with blaming(f"member {name!r}"):
                 return tuned.fit(X, labels, groups)
 
         pool, threads = self._pool(), Parallel(self.n_jobs, require="sharedmem")
         with quiet_convergence() if isinstance(self.pool, str) else nullcontext():  # of all threads
             fits = threads(delayed(train)(*pair) for pair in pool.items())
-        self.members_ = {name: fit.model_ for name, fit in zip(pool, fits, strict=True)}
-        self.best_params_ = {name: fit.best_params_ for name, fit in zip(pool, fits, strict=True)}
-        self.grid_scores_ = {name: fit.grid_scores_ for name, fit in zip(pool, fits, strict=True)}
+        self.members_, self.best_params_, self.grid_scores_ = {}, {}, {}
+        for name, fit in zip(pool, fits, strict=True):
+            self.members_[name], self.best_params_[name] = fit.model_, fit.best_params_
+            self.grid_scores_[name] = fit.grid_scores_
         self.validation_indices_ = rows = fits[0].validation_indices_
         self.hits_ = np.column_stack([fit.hits_ for fit in fits])
         votes = np.column_stack([fit.votes_ for fit in fits])
@@ -177,11 +178,6 @@ class SmartClassifier(ClassifierMixin, BaseEstimator):
         )
         self.finder_ = self._finder()
         return self
-
-    def predict(self, X: Matrix) -> Array:
-        """The label with the most weight; a tie goes to the most accurate member that voted."""
-        shares = self.predict_proba(X)
-        return self.classes_[shares.argmax(axis=1)]
 
     def predict_proba(self, X: Matrix) -> Array:
         """Each label's share of the members' weight. These are votes, not calibrated chances."""
@@ -234,16 +230,4 @@ class SmartClassifier(ClassifierMixin, BaseEstimator):
         if isinstance(self.pool, str):
             check_option("pool", self.pool, POOLS)
             return {name: name for name in POOLS[self.pool]}
-        pairs = isinstance(self.pool, list | tuple) and all(
-            isinstance(pair, list | tuple) and len(pair) == 2 for pair in self.pool
-        )
-        if not pairs or not 0 < len(self.pool) == len(dict(self.pool)):
-            raise ValueError(
-                f"pool must be a list of (name, estimator) with distinct names, got {self.pool!r}."
-            )
-        return dict(self.pool)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
+        return check_members("pool", self.pool)

@@ -4,6 +4,7 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 from typing import Any, Self
 
@@ -11,13 +12,12 @@ import numpy as np
 import pandas as pd
 from joblib import parallel_config
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import ClassifierMixin, clone
 from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
-from adclib.common import Array, Matrix, check_option
+from adclib.common import Array, Matrix, VectorEstimator, check_option
 from adclib.matrices import checked
 from adclib.methods.members import Member, member_for
 from adclib.methods.search import SEARCHES, grid_scores, winner
@@ -38,8 +38,8 @@ def kept_together(X: Matrix, groups: Any, twins: bool) -> Array:
 
 def validation_splits(validation: Any, y: Array, seed: int, groups: Array) -> list[Split]:
     """The (train, validate) positions that a share or a scikit-learn splitter asks for."""
-    if isinstance(validation, list):
-        return validation
+    if isinstance(validation, list | None):
+        return validation or []
     if hasattr(validation, "get_n_splits"):
         return splits_by(validation, y, y, groups)
     if not isinstance(validation, Real) or not 0 < float(validation) < 1:
@@ -79,7 +79,8 @@ def quiet_convergence() -> Iterator[None]:
         yield
 
 
-class TunedClassifier(ClassifierMixin, BaseEstimator):
+@dataclass(eq=False, repr=False)
+class TunedClassifier(ClassifierMixin, VectorEstimator):
     """Search a grid by 3-fold macro-F1, mark the winner on validation documents, and refit it.
 
     Parameters
@@ -109,24 +110,14 @@ class TunedClassifier(ClassifierMixin, BaseEstimator):
     {'max_depth': 2}
     """
 
-    def __init__(
-        self,
-        member: Any = "svm",
-        *,
-        validation: Any = None,
-        search: str = "fast",
-        twins_together: bool = True,
-        backend: str = "auto",
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.member = member
-        self.validation = validation
-        self.search = search
-        self.twins_together = twins_together
-        self.backend = backend
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    member: Any = "svm"
+    _: KW_ONLY
+    validation: Any = None
+    search: str = "fast"
+    twins_together: bool = True
+    backend: str = "auto"
+    random_state: Any = 0
+    n_jobs: int | None = None
 
     def fit(self, X: Matrix, y: Any, groups: Any = None) -> Self:
         """Tune on the training part of a single split; with none or several, on all rows."""
@@ -135,9 +126,7 @@ class TunedClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, codes = encode_labels(X, y)
         y, member = self.classes_[codes], member_for(self.member, X, seed, self.backend)
         groups = kept_together(X, groups, self.twins_together)
-        splits = validation_splits(
-            [] if self.validation is None else self.validation, y, seed, groups
-        )
+        splits = validation_splits(self.validation, y, seed, groups)
         tuning = splits[0][0] if len(splits) == 1 else np.arange(len(y))
         threads = parallel_config("threading", n_jobs=self.n_jobs or 1)  # for the forest's trees
         with threads, nullcontext() if member.own else quiet_convergence():
@@ -176,11 +165,6 @@ class TunedClassifier(ClassifierMixin, BaseEstimator):
         self.validation_indices_ = rows = np.flatnonzero(tries)
         self.hits_ = right[rows] > 0 if tries.max() == 1 else right[rows] / tries[rows]
         self.votes_, self.probabilities_ = self.classes_.searchsorted(votes[rows]), shares[rows]
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
 
 
 class TunedSvmClassifier(TunedClassifier):

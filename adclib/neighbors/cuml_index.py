@@ -1,7 +1,5 @@
 """The RAPIDS cuML backend."""
 
-from functools import cached_property
-
 import numpy as np
 from cuml.neighbors import NearestNeighbors
 from scipy import sparse
@@ -9,21 +7,22 @@ from sklearn.utils.extmath import row_norms
 
 from adclib.common import Array, Matrix
 from adclib.matrices import canonical
-from adclib.neighbors.cpu import STEPS, CpuIndex, ranking_keys
+from adclib.neighbors import cpu_index
+from adclib.neighbors.cpu_index import STEPS, ranking_keys
 
 CELLS_PER_BATCH = 2**28
 
 
-class CumlIndex:
+class Index:
     """cuML's brute-force search. Rows where its order of ties could matter go to the CPU."""
 
     def __init__(self, rows: Matrix) -> None:
-        self.rows = rows
+        self.reference, self.size = cpu_index.Index(rows), rows.shape[0]
         # An empty row's cosine is undefined, so cuML sees only the others.
         self.filled = np.flatnonzero(row_norms(rows) > 0)
+        self.step = max(1, CELLS_PER_BATCH // self.size)
         # One batch for the index: merging batches is limited to k = 1024.
-        size = max(1, len(self.filled))
-        batches = {"batch_size_index": size, "batch_size_query": max(1, CELLS_PER_BATCH // size)}
+        batches = {"batch_size_index": len(self.filled), "batch_size_query": self.step}
         self.model = NearestNeighbors(
             algorithm="brute",
             metric="cosine",
@@ -33,10 +32,6 @@ class CumlIndex:
         if len(self.filled):
             self.model.fit(_for_cuml(rows[self.filled]))
 
-    @cached_property
-    def reference(self) -> CpuIndex:
-        return CpuIndex(self.rows)
-
     def search(self, queries: Matrix, k: int) -> tuple[Array, Array]:
         """The k best similarities and their indices, best first."""
         similarities = np.zeros((queries.shape[0], k + 1))
@@ -44,7 +39,7 @@ class CumlIndex:
         asked = np.flatnonzero(row_norms(queries) > 0)
         if k < len(self.filled) and len(asked):
             distances, found = self.model.kneighbors(_for_cuml(queries[asked]), n_neighbors=k + 1)
-            keys = ranking_keys(1 - distances, self.filled[found], self.rows.shape[0])
+            keys = ranking_keys(1 - distances, self.filled[found], self.size)
             order = np.argsort(keys, axis=1)
             similarities[asked] = np.take_along_axis(1 - distances, order, axis=1)
             indices[asked] = np.take_along_axis(self.filled[found], order, axis=1)

@@ -1,22 +1,30 @@
 """Sentence embeddings, computed once per distinct text."""
 
 from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
 from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from sklearn.base import TransformerMixin, clone
-from sklearn.utils import Tags
+from sklearn.utils import Tags, gen_batches
 
-from adclib.common import Array, TextEstimator, check_count, check_option, progress, text_array
+from adclib.common import (
+    Array,
+    TextEstimator,
+    check_count,
+    check_option,
+    progress,
+    text_array,
+)
 from adclib.representations import models
 from adclib.representations.vector_store import VectorStore
 
 if TYPE_CHECKING:
     from adclib.representations.encoder import Encoder
 
-CHARACTERS_PER_SAVE = {"cpu": 400_000, "mps": 2_000_000, "cuda": 8_000_000}
+TEXTS_PER_SAVE = {"cpu": 500, "mps": 2_000, "cuda": 8_000}  # an interrupted run keeps those
 LEAST_TOKENS = 8  # room for a prefix, the special tokens and a word
 LIBRARIES = ("sentence-transformers", "tokenizers", "torch", "transformers")
 RECIPE = (  # stored vectors are those of this code and these libraries
@@ -25,6 +33,7 @@ RECIPE = (  # stored vectors are those of this code and these libraries
 )
 
 
+@dataclass(eq=False, repr=False)
 class SentenceEmbedder(TransformerMixin, TextEstimator):
     """Turn texts into unit-length vectors with a sentence-transformers model.
 
@@ -57,24 +66,14 @@ class SentenceEmbedder(TransformerMixin, TextEstimator):
     (2, 384)
     """
 
-    def __init__(
-        self,
-        model: str = models.MINILM,
-        *,
-        long_texts: str = "truncate",
-        precision: str = "auto",
-        max_tokens: int | None = None,
-        inner_layers: bool = False,
-        revision: str | None = None,
-        cache: bool = True,
-    ) -> None:
-        self.model = model
-        self.long_texts = long_texts
-        self.precision = precision
-        self.max_tokens = max_tokens
-        self.inner_layers = inner_layers
-        self.revision = revision
-        self.cache = cache
+    model: str = models.MINILM
+    _: KW_ONLY
+    long_texts: str = "truncate"
+    precision: str = "auto"
+    max_tokens: int | None = None
+    inner_layers: bool = False
+    revision: str | None = None
+    cache: bool = True
 
     def fit(self, X: Iterable[str], y: object = None) -> Self:
         """Do nothing: a pretrained model learns nothing from the corpus."""
@@ -102,11 +101,15 @@ class SentenceEmbedder(TransformerMixin, TextEstimator):
         known = store.get(distinct) if store else {}
         missing = sorted(distinct - known.keys(), key=lambda text: (len(text), text))
         with progress("Embedding", len(missing)) as bar:
-            for part in self._parts(missing):
+            for rows in (
+                gen_batches(len(missing), TEXTS_PER_SAVE[models.device()]) if missing else ()
+            ):
+                part = missing[rows]
                 vectors, cut = self._encode(part)
                 for broken in np.flatnonzero(~np.isfinite(vectors).all(axis=1)):
-                    position = texts.index(part[broken])
-                    raise ValueError(f"{self.model} gave NaN for document {position}.")
+                    raise ValueError(
+                        f"{self.model} gave NaN for document {texts.index(part[broken])}."
+                    )
                 if store:
                     store.put(zip(part, vectors, cut, strict=True))
                 known.update(zip(part, zip(vectors, cut, strict=True), strict=True))
@@ -134,17 +137,6 @@ class SentenceEmbedder(TransformerMixin, TextEstimator):
         files = sorted(path.name for path in models.folder(name, revision).glob("*.json"))
         reading = self.long_texts, int(self.max_tokens or 0), models.prefix_for(name, revision)
         return VectorStore(RECIPE, revision, files, dtype, bool(self.inner_layers), *reading)
-
-    def _parts(self, texts: list[str]) -> list[list[str]]:
-        """Split the work, so that an interrupted run keeps what it has done."""
-        if not texts:
-            return []
-        read = np.array([len(text) + 16 for text in texts])
-        if self.long_texts == "truncate":
-            read = np.maximum(read.clip(max=5 * (self.max_tokens or 256)), read // 50)
-        numbers = read.cumsum() // CHARACTERS_PER_SAVE[models.device()]
-        ends = np.flatnonzero(np.diff(numbers)) + 1
-        return [part.tolist() for part in np.split(np.array(texts, object), ends)]
 
     def _encode(self, texts: list[str]) -> tuple[Array, Array]:
         encoder = self.encoder()

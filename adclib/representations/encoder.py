@@ -3,7 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -15,16 +15,22 @@ from tokenizers import Tokenizer
 from tokenizers.normalizers import BertNormalizer
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from adclib.common import Array
+from adclib.common import Array, encodable
+from adclib.matrices import unit
 from adclib.representations import models
 from adclib.representations.packed_bert import PackedBert
 
 TOKENS_PER_BATCH = {"cpu": 2048, "mps": 16384, "cuda": 65536}  # a CPU's batch stays in its cache
 # Not cuDNN, which recent cards prefer: it plans anew for each shape, and we have hundreds.
 ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
-CHARACTERS_PER_TOKEN = 6  # a first guess; a text that needs more is cut again, further on
-SPACE = re.compile(r"(?<=\S)[ \n]")
-SURROGATE = re.compile("[\ud800-\udfff]")
+# `PackedBert` runs a model that states no other values for these, and sets none of the `EXTRAS`.
+PLAIN_BERT = {
+    "model_type": "bert",
+    "hidden_act": "gelu",
+    "position_embedding_type": "absolute",
+    "include_prompt": True,
+}
+EXTRAS = "is_decoder auto_map processing_kwargs default_prompt_name truncate_dim"
 
 
 @dataclass
@@ -32,7 +38,7 @@ class Tokens:
     """Texts as a model reads them. Index it with an array of positions to get a batch."""
 
     texts: Array  # cut a little past the limit
-    ids: Array  # an array per text, with the prefix and the special tokens
+    ids: Array  # a list per text, with the prefix and the special tokens
     lengths: Array
     truncated: Array
     limit: int
@@ -79,26 +85,19 @@ class Encoder:
 
     def tokenize(self, texts: Any, max_tokens: int | None = None) -> Tokens:
         """Read no more of each text than the limit needs."""
-        whole, size = _encodable(texts), len(texts)
-        read, ids = np.array(whole, object), np.empty(size, object)
-        lengths, truncated = np.ones(size, np.intp), np.zeros(size, bool)
+        texts = np.array(list(map(encodable, texts)), object)
         if not self.tokenizer:
-            return Tokens(read, ids, lengths, truncated, 0)
+            return Tokens(texts, texts, np.ones(len(texts), int), np.zeros(len(texts), bool), 0)
         limit, room = self._limit_and_room(max_tokens)
-        waiting, reach = np.arange(size), CHARACTERS_PER_TOKEN * limit
-        while len(waiting):
-            for row in waiting:  # no token spans a space, so those before it are the whole text's
-                space = SPACE.search(whole[row], reach)
-                read[row] = whole[row][: space.start()] if space else whole[row]
-            found = self.tokenizer.encode_batch_fast(
-                (self.prefix + read[waiting]).tolist(), add_special_tokens=False
-            )
-            for row, encoding in zip(waiting, found, strict=True):
-                ids[row] = np.array(self.head + encoding.ids[:room] + self.tail, np.int64)
-                lengths[row], truncated[row] = max(1, len(ids[row])), len(encoding) > room
-            short = [len(read[row]) < len(whole[row]) for row in waiting]
-            waiting, reach = waiting[short & ~truncated[waiting]], 3 * reach
-        return Tokens(read, ids, lengths, truncated, limit)
+        # No token spans a space, and a word with a letter makes at least one.
+        enough = re.compile(rf"(?s)(?:\W*+\w\S*+){{{limit}}}|.*")
+        texts[:] = [next(enough.finditer(text))[0] for text in texts]
+        found = self.tokenizer.encode_batch_fast(
+            list(self.prefix + texts), add_special_tokens=False
+        )
+        ids = np.fromiter((self.head + each.ids[:room] + self.tail for each in found), object)
+        lengths, counts = (np.array(list(map(len, each))) for each in (ids, found))
+        return Tokens(texts, ids, lengths.clip(min=1), counts > room, limit)
 
     def embed(self, tokens: Tokens, network: Any = None) -> Array:
         """Unit vectors, from this model's network or from another function of tokens."""
@@ -107,7 +106,7 @@ class Encoder:
         with torch.inference_mode(), sdpa_kernel(ATTENTION):
             parts = np.split(order, np.flatnonzero(np.diff(batch)) + 1)
             vectors = torch.cat([(network or self.network)(tokens[rows]) for rows in parts])
-            return torch.nn.functional.normalize(vectors, dim=-1).cpu().numpy()[np.argsort(order)]
+            return unit(vectors.cpu().numpy())[np.argsort(order)]
 
     def embed_whole(self, texts: list[str], max_tokens: int | None, network: Any = None) -> Array:
         """Unit vectors of the mean over each text's chunks, weighted by their tokens."""
@@ -115,27 +114,21 @@ class Encoder:
             return self.embed(self.tokenize(texts))
         prefix = self.tokenizer.encode(self.prefix.strip(), add_special_tokens=False)
         room = max(1, self._limit_and_room(max_tokens)[1] - len(prefix))
-        texts = _encodable(texts)
         chunks: list[str] = []
-        firsts, sizes = [], []
-        encodings = self.tokenizer.encode_batch(texts, add_special_tokens=False)
-        for text, found in zip(texts, encodings, strict=True):
+        firsts = []
+        for text in map(encodable, texts):
             firsts.append(len(chunks))
-            cuts = [0, *(start for start, _ in found.offsets[room::room]), len(text)]
+            offsets = self.tokenizer.encode(text, add_special_tokens=False).offsets
+            cuts = [0, *(start for start, _ in offsets[room::room]), len(text)]
             chunks += [text[start:end] for start, end in pairwise(cuts)]
-            sizes += [room] * (len(cuts) - 2) + [max(1, len(found) - room * (len(cuts) - 2))]
-        vectors = self.embed(self.tokenize(chunks, max_tokens), network)
-        sums = np.add.reduceat((vectors.T * np.array(sizes, np.float32)).T, firsts)
-        return sums / np.maximum(np.linalg.norm(sums, axis=-1, keepdims=True), 1e-12)
+        tokens = self.tokenize(chunks, max_tokens)
+        sizes = (tokens.lengths - len(self.head + self.tail) - len(prefix)).clip(min=1).astype("f4")
+        sums = np.add.reduceat((self.embed(tokens, network).T * sizes).T, firsts)
+        return unit(sums)
 
     def _limit_and_room(self, max_tokens: int | None) -> tuple[int, int]:
         limit = min(self.limit, max_tokens or self.limit)
         return limit, limit - len(self.head) - len(self.tail)
-
-
-def _encodable(texts: Any) -> list[str]:
-    """The tokeniser refuses half of a surrogate pair, which a cut emoji leaves in JSON."""
-    return [text if text.isascii() else SURROGATE.sub("\ufffd", text) for text in texts]
 
 
 @lru_cache(maxsize=3)
@@ -143,12 +136,11 @@ def load_encoder(model: str, revision: str, dtype: str) -> Encoder:
     """An encoder that its callers share: copy its network before tuning it."""
     prefix = models.prefix_for(model, revision)
     with models.explaining(model, revision):
-        if found := _packed(models.folder(model, revision), getattr(torch, dtype)):
+        packed = partial(_packed, models.folder(model, revision), getattr(torch, dtype))
+        if found := packed():
             return Encoder(*found, prefix)
-    general = models.sentence_model(model, revision)
-    with models.explaining(model, revision):
-        # That may have completed a download, and every run should take the same path.
-        if found := _packed(models.folder(model, revision), getattr(torch, dtype)):
+        general = models.sentence_model(model, revision)
+        if found := packed():  # that may have completed a download; every run takes one path
             return Encoder(*found, prefix)
         prefix = general.prompts.get(general.default_prompt_name) or prefix
         tokenizer = getattr(getattr(general, "tokenizer", None), "backend_tokenizer", None)
@@ -170,20 +162,16 @@ def _packed(folder: Path, dtype: torch.dtype) -> tuple[PackedBert, Tokenizer, in
     modules, config, reading, splitting, pooling = (json.loads(p.read_bytes()) for p in paths)
     extras = folder / "config_sentence_transformers.json"
     settings = json.loads(extras.read_bytes()) if extras.is_file() else {}
-    steps = [(module["type"].split(".")[-1], module["path"]) for module in modules]
+    steps = " ".join(f"{module['path']}:{module['type'].split('.')[-1]}" for module in modules)
     modes = [k.split("_")[2] for k, on in pooling.items() if k.startswith("pooling_mode_") and on]
-    modes = modes or [pooling.get("pooling_mode")]
-    if not (
-        steps[:2] == [("Transformer", ""), ("Pooling", "1_Pooling")]
-        and all(kind == "Normalize" for kind, _ in steps[2:])
-        and (config.get("model_type"), config.get("hidden_act")) == ("bert", "gelu")
-        and config.get("position_embedding_type", "absolute") == "absolute"
-        and not (config.get("is_decoder") or config.get("auto_map"))
-        and modes in (["mean"], ["cls"])
-        and pooling.get("include_prompt", True)
-        and not (reading.get("do_lower_case") or reading.get("processing_kwargs"))
-        and not (settings.get("default_prompt_name") or settings.get("truncate_dim"))
-        and splitting.get("truncation_side", "right") == "right"
+    modes, stated = modes or [pooling.get("pooling_mode")], settings | pooling | reading | config
+    if (
+        not re.fullmatch(r":Transformer 1_Pooling:Pooling( \S*:Normalize)*", steps)
+        or modes not in (["mean"], ["cls"])
+        or any(stated.get(name, value) != value for name, value in PLAIN_BERT.items())
+        or any(map(stated.get, EXTRAS.split()))
+        or reading.get("do_lower_case")
+        or splitting.get("truncation_side") == "left"
     ):
         return None
     tokenizer, kind = Tokenizer.from_file(str(vocabulary)), splitting.get("tokenizer_class", "")

@@ -8,9 +8,8 @@ from adclib.common import Array
 from adclib.representations.words import stop_words_for, tokenize
 
 CANDIDATES = (  # the first wins a tie
-    *("english", "portuguese", "spanish", "french", "german", "italian", "dutch", "russian"),
-    *("catalan", "czech", "danish", "finnish", "hungarian", "indonesian", "norwegian", "polish"),
-    *("romanian", "slovak", "swedish", "turkish", "vietnamese"),
+    "english portuguese spanish french german italian dutch russian catalan czech danish finnish "
+    "hungarian indonesian norwegian polish romanian slovak swedish turkish vietnamese"
 )
 DOCUMENTS, CHARACTERS = 300, 500
 LEAST_SHARE = 0.15  # of the words; in running text, stop words make up a third or more
@@ -23,7 +22,7 @@ def guess_language(texts: Sequence[str] | Array) -> str:
     """
     sample = " ".join(text[:CHARACTERS] for text in texts[:: 1 + len(texts) // DOCUMENTS]).lower()
     words = tokenize(sample)
-    lists = {language: set(stop_words_for(language) or []) for language in CANDIDATES}
+    lists = {language: set(stop_words_for(language) or []) for language in CANDIDATES.split()}
     counts = {language: sum(word in stop for word in words) for language, stop in lists.items()}
     best = max(counts, key=lambda language: counts[language])
     if counts[best] > LEAST_SHARE * len(words):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from adclib.errors import ModelUnavailableError
 
@@ -18,8 +18,6 @@ PREFIXES = {
     r"\be5-(small|base|large)(?!.*instruct)": "query: ",
     "nomic-embed-text": "classification: ",
 }
-
-Loaded = TypeVar("Loaded")
 
 
 def model_for(language: str | None) -> str:
@@ -35,19 +33,15 @@ def prefix_for(model: str, revision: str) -> str:
     return next((p for family, p in PREFIXES.items() if re.search(family, name.lower())), "")
 
 
-def _downloads() -> str:
-    """Where sentence-transformers puts models."""
-    from huggingface_hub.constants import HF_HUB_CACHE
-
-    return os.environ.get("SENTENCE_TRANSFORMERS_HOME") or HF_HUB_CACHE
-
-
 def folder(model: str, revision: str) -> Path:
     """Where a model's files are, or will be once downloaded."""
     if Path(model).is_dir():
         return Path(model)
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    downloads = os.environ.get("SENTENCE_TRANSFORMERS_HOME") or HF_HUB_CACHE
     names = (name.replace("/", "--") for name in (model, f"sentence-transformers/{model}"))
-    places = [Path(_downloads(), f"models--{name}", "snapshots", revision) for name in names]
+    places = [Path(downloads, f"models--{name}", "snapshots", revision) for name in names]
     return next((place for place in places if place.is_dir()), places[0])
 
 
@@ -59,18 +53,9 @@ def local_revision(model: str) -> str | None:
         shown = {name: (root / name).stat() for name in names if "/." not in f"/{name}"}
         return _contents(root, tuple((n, s.st_size, s.st_mtime_ns) for n, s in shown.items()))
 
-    from huggingface_hub import try_to_load_from_cache
-    from huggingface_hub.errors import HFValidationError
-
-    for name in (model, f"sentence-transformers/{model}"):
-        for file in ("config.json", "modules.json"):
-            try:
-                found = try_to_load_from_cache(name, file, _downloads())
-            except HFValidationError:
-                return None
-            if isinstance(found, str):
-                return Path(found).parent.name
-    return None
+    main = folder(model, "").parent / "refs" / "main"  # names the revision that was downloaded
+    found = main.read_text() if main.is_file() else ""
+    return found if found and any(folder(model, found).glob("*.json")) else None
 
 
 @lru_cache
@@ -124,8 +109,8 @@ def explaining(model: str, revision: str | None) -> Iterator[None]:
 
 
 def load(
-    loader: Callable[..., Loaded], model: str, revision: str | None = None, **options: Any
-) -> Loaded:
+    loader: Callable[..., Any], model: str, revision: str | None = None, **options: Any
+) -> Any:
     """Call a Hugging Face loader quietly, by default at the revision on disk if there is one."""
     from transformers.utils import logging
 

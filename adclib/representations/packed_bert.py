@@ -9,12 +9,15 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from adclib.common import Array
 
-Weights = dict[str, torch.Tensor]
+Weights = dict[str, Tensor]
+# A block's layers after the attention itself, as transformers names them.
+LAYERS = "attention.output.dense attention.output.LayerNorm intermediate.dense "
+LAYERS += "output.dense output.LayerNorm"
 
 
 def _parameters(weights: Weights, *names: str) -> nn.ParameterList:
@@ -24,12 +27,12 @@ def _parameters(weights: Weights, *names: str) -> nn.ParameterList:
     )
 
 
-def _normalised(x: torch.Tensor, parameters: nn.ParameterList, eps: float) -> torch.Tensor:
+def _normalised(x: Tensor, parameters: nn.ParameterList, eps: float) -> Tensor:
     weight, bias = (parameter.to(x.dtype) for parameter in parameters)
     return F.layer_norm(x, x.shape[1:], weight, bias, eps)
 
 
-def _runs(x: torch.Tensor, lengths: Array) -> list[torch.Tensor]:
+def _runs(x: Tensor, lengths: Array) -> list[Tensor]:
     """Views of shape (texts, tokens, columns), one for each run of texts of equal length."""
     firsts = np.flatnonzero(np.diff(lengths, prepend=0))
     parts = x.split(np.add.reduceat(lengths, firsts).tolist())
@@ -38,7 +41,7 @@ def _runs(x: torch.Tensor, lengths: Array) -> list[torch.Tensor]:
     ]
 
 
-def _means(x: torch.Tensor, lengths: Array) -> torch.Tensor:
+def _means(x: Tensor, lengths: Array) -> Tensor:
     return torch.cat([run.mean(dim=1) for run in _runs(x.float(), lengths)])
 
 
@@ -48,16 +51,13 @@ class Block(nn.Module):
     def __init__(self, config: dict[str, Any], weights: Weights, at: str) -> None:
         super().__init__()
         self.heads, self.eps = config["num_attention_heads"], config["layer_norm_eps"]
-        self.dropout = nn.Dropout(config["hidden_dropout_prob"])
         roles = (f"{at}.attention.self.{role}" for role in ("query", "key", "value"))
         self.project = _parameters(weights, *roles)
-        self.mix = _parameters(weights, f"{at}.attention.output.dense")
-        self.mix_norm = _parameters(weights, f"{at}.attention.output.LayerNorm")
-        self.widen = _parameters(weights, f"{at}.intermediate.dense")
-        self.narrow = _parameters(weights, f"{at}.output.dense")
-        self.narrow_norm = _parameters(weights, f"{at}.output.LayerNorm")
+        self.mix, self.mix_norm, self.widen, self.narrow, self.narrow_norm = (
+            _parameters(weights, f"{at}.{layer}") for layer in LAYERS.split()
+        )
 
-    def forward(self, x: torch.Tensor, lengths: Array) -> torch.Tensor:
+    def forward(self, x: Tensor, lengths: Array) -> Tensor:
         width, attended = x.shape[1], []
         projected = F.linear(x, *self.project)
         # A CPU attends faster in 32 bits than in 16.
@@ -66,9 +66,9 @@ class Block(nn.Module):
             heads = F.scaled_dot_product_attention(*roles.unbind()).to(x.dtype)
             attended.append(heads.transpose(1, 2).reshape(-1, width))
         mixed = F.linear(torch.cat(attended), *self.mix)
-        x = _normalised(self.dropout(mixed).add_(x), self.mix_norm, self.eps)
+        x = _normalised(mixed.add_(x), self.mix_norm, self.eps)
         fed = F.linear(F.gelu(F.linear(x, *self.widen)), *self.narrow)
-        return _normalised(self.dropout(fed).add_(x), self.narrow_norm, self.eps)
+        return _normalised(fed.add_(x), self.narrow_norm, self.eps)
 
 
 class PackedBert(nn.Module):
@@ -89,33 +89,29 @@ class PackedBert(nn.Module):
             Block(config, weights, f"encoder.layer.{n}") for n in range(config["num_hidden_layers"])
         ).to(dtype)
 
-    def forward(self, tokens: Any) -> torch.Tensor:
+    def forward(self, tokens: Any) -> Tensor:
         """A float32 vector per text."""
         *_, last = self.states(tokens)
         return self.pool(last, tokens.lengths)
 
-    def at_depths(self, tokens: Any) -> torch.Tensor:
+    def at_depths(self, tokens: Any) -> Tensor:
         """Shape (texts, 3, dimensions): the usual vector, then means a third and two thirds in."""
         states, lengths = list(self.states(tokens)), tokens.lengths
         inner = [_means(states[max(0, len(states) * n // 3 - 1)], lengths) for n in (1, 2)]
         return torch.stack([self.pool(states[-1], lengths), *inner], dim=1)
 
-    def states(self, tokens: Any) -> Iterator[torch.Tensor]:
+    def states(self, tokens: Any) -> Iterator[Tensor]:
         """Each block's output, of shape (tokens of all the texts, dimensions)."""
         lengths = tokens.lengths
-        starts = np.cumsum(lengths) - lengths
-        places = np.arange(lengths.sum()) - np.repeat(starts, lengths)
-        x = self.words[self._tensor(np.concatenate(tokens.ids))] + self.places[self._tensor(places)]
+        places = np.concatenate(list(map(np.arange, lengths)))
+        x = self.words[np.concatenate(tokens.ids)] + self.places[places]
         x = _normalised(x, self.norm, self.eps).to(self.norm[0].dtype)
         for block in self.blocks:
             x = block(x, lengths)
             yield x
 
-    def pool(self, x: torch.Tensor, lengths: Array) -> torch.Tensor:
+    def pool(self, x: Tensor, lengths: Array) -> Tensor:
         """Each text's first token, or the mean of its tokens."""
         if self.pooling == "cls":
-            return x[self._tensor(np.cumsum(lengths) - lengths)].float()
+            return x[np.cumsum(lengths) - lengths].float()
         return _means(x, lengths)
-
-    def _tensor(self, values: Array) -> torch.Tensor:
-        return torch.as_tensor(values, device=self.words.device)

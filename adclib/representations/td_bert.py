@@ -1,7 +1,8 @@
 """TD-BERT: a document as its embedding's similarity to every term."""
 
 from collections.abc import Iterable, Iterator
-from typing import Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,15 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted
 
-from adclib.common import Array, TextEstimator, check_count, check_texts
+from adclib.common import (
+    Array,
+    TextEstimator,
+    check_count,
+    check_texts,
+)
 from adclib.representations.embeddings import SentenceEmbedder
 from adclib.representations.models import MINILM
-from adclib.representations.words import BagOfWords, bag_of_words, tokenize
+from adclib.representations.words import bag_of_words, tokenize
 
 TERMS_PER_BLOCK = 20_000
 MEMORY_SHARE = 0.5  # of the free memory: a classifier needs room for its own copy
@@ -24,22 +30,10 @@ def letter_tokens(text: str) -> list[str]:
     return [token for token in tokenize(text) if not any(map(str.isdigit, token))]
 
 
-def term_vectorizer(
-    weighting: str = "tf",
-    language: str | None = "english",
-    ngram_range: tuple[int, int] = (2, 2),
-    min_df: int = 1,
-) -> BagOfWords:
-    """The paper's TF or TF-IDF, over the terms that TD-BERT uses."""
-    return bag_of_words(
-        weighting,
-        language,
-        ngram_range=tuple(ngram_range),
-        min_df=min_df,
-        tokenizer=letter_tokens,
-        sublinear_tf=False,
-        dtype=np.float32,
-    )
+def term_vectorizer(weighting: str = "tf", language: str | None = "english", **options: Any) -> Any:
+    """The paper's TF or TF-IDF, over the terms that TD-BERT uses: by default, all bigrams."""
+    paper = {"ngram_range": (2, 2), "min_df": 1, "sublinear_tf": False, "dtype": np.float32}
+    return bag_of_words(weighting, language, tokenizer=letter_tokens, **paper | options)
 
 
 def factor(term_blocks: Iterable[Array], mean_document: Array) -> Array:
@@ -67,6 +61,7 @@ def factor(term_blocks: Iterable[Array], mean_document: Array) -> Array:
     return root - 2 * np.outer(root @ normal, normal)
 
 
+@dataclass(eq=False, repr=False)
 class TDBertVectorizer(TransformerMixin, TextEstimator):
     """Represent a document by its cosine similarity to each term (Martins et al.).
 
@@ -99,29 +94,21 @@ class TDBertVectorizer(TransformerMixin, TextEstimator):
     ['fresh tomato', 'tomato soup']
     """
 
-    def __init__(
-        self,
-        model: str = MINILM,
-        *,
-        factored: bool = False,
-        ngram_range: tuple[int, int] = (2, 2),
-        min_df: int = 1,
-        language: str | None = "english",
-        long_texts: str = "truncate",
-        precision: str = "auto",
-    ) -> None:
-        self.model = model
-        self.factored = factored
-        self.ngram_range = ngram_range
-        self.min_df = min_df
-        self.language = language
-        self.long_texts = long_texts
-        self.precision = precision
+    model: str = MINILM
+    _: KW_ONLY
+    factored: bool = False
+    ngram_range: tuple[int, int] = (2, 2)
+    min_df: int = 1
+    language: str | None = "english"
+    long_texts: str = "truncate"
+    precision: str = "auto"
 
     def fit(self, X: Iterable[str], y: object = None) -> Self:
         """Take the terms from these documents."""
         texts = check_texts(X)
-        counter = term_vectorizer("tf", self.language, self.ngram_range, self.min_df)
+        counter = term_vectorizer(
+            "tf", self.language, ngram_range=tuple(self.ngram_range), min_df=self.min_df
+        )
         self.terms_ = counter.fit(texts).get_feature_names_out()
         self.embedder_ = SentenceEmbedder(
             self.model, long_texts=self.long_texts, precision=self.precision
@@ -136,20 +123,16 @@ class TDBertVectorizer(TransformerMixin, TextEstimator):
     def transform(self, X: Iterable[str]) -> Array:
         """Return a float32 array with a row per document."""
         check_is_fitted(self)
-        texts = check_texts(X)
         if self.factored:
-            return (self.embedder_.transform(texts) @ self.factor_).astype(np.float32)
-        self._check_memory(len(texts))
-        return self._similarities(texts)
+            return (self.embedder_.transform(X) @ self.factor_).astype(np.float32)
+        return self._similarities(check_texts(X))
 
     def top_terms(self, text: str, n: int = 10) -> pd.Series:
         """The n terms closest to a text, with their similarities. It need not contain them."""
         check_is_fitted(self)
         check_count("n", n)
-        similarities = self._similarities([text])[0]
-        best = np.argsort(-similarities, kind="stable")[:n]
-        terms = pd.Index(self.terms_[best], name="term")
-        return pd.Series(similarities[best], index=terms, name="similarity", dtype=float)
+        similarities = pd.Series(self._similarities([text])[0], self.terms_, float, "similarity")
+        return similarities.rename_axis("term").nlargest(n)
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
         """The terms, or numbered components when factored."""
@@ -163,6 +146,7 @@ class TDBertVectorizer(TransformerMixin, TextEstimator):
             yield self.embedder_.transform(self.terms_[block])
 
     def _similarities(self, texts: list[str]) -> Array:
+        self._check_memory(len(texts))
         documents = self.embedder_.transform(texts)
         matrix = np.empty((len(texts), len(self.terms_)), dtype=np.float32)
         for number, terms in enumerate(self._term_blocks()):

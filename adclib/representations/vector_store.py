@@ -41,10 +41,10 @@ class VectorStore:
 
     def put(self, rows: Iterable[tuple[str, Array, bool]]) -> None:
         """Store all of the rows or none."""
-        entries = [
-            (_digest(t), v.astype("<f4").tobytes() + bytes([int(cut)])) for t, v, cut in rows
-        ]
-        values = [(key, entry, zlib.crc32(key + entry)) for key, entry in entries]
+        values = []
+        for text, vector, cut in rows:
+            key, entry = _digest(text), vector.astype("<f4").tobytes() + bytes([int(cut)])
+            values.append((key, entry, zlib.crc32(key + entry)))
         self._attempt(lambda db: db.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", values))
 
     def _attempt(self, work: Callable[[sqlite3.Connection], Any]) -> None:

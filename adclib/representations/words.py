@@ -11,6 +11,7 @@ import stop_words
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, TfidfVectorizer
 
 from adclib.common import Matrix, check_option, check_texts
+from adclib.errors import CorpusError
 
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]"
 ASCII_WORD = re.compile(r"\w\w+")
@@ -38,10 +39,6 @@ def stop_words_for(language: str | None) -> list[str] | None:
     return sorted({t for word in stop_words.get_stop_words(language) for t in tokenize(word)})
 
 
-class EmptyVocabularyError(ValueError):
-    """No term survived tokenising and filtering."""
-
-
 class BagOfWords(TfidfVectorizer):
     """scikit-learn's vectoriser, with errors that name the document or the filter at fault."""
 
@@ -63,7 +60,7 @@ class BagOfWords(TfidfVectorizer):
         except ValueError as error:
             if not re.search("empty vocabulary|no terms remain|than min_df", str(error)):
                 raise
-            raise EmptyVocabularyError(
+            raise CorpusError(
                 "The vocabulary is empty: apart from stop words and one-character words, "
                 f"no term occurs in at least {self.min_df} of the training documents."
             ) from None

@@ -1,15 +1,13 @@
 """A file's table: one DataFrame, with what is needed to describe it and to write it back."""
 
 import json
-import re
 from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
+from adclib.common import encodable
 from adclib.tables.files import check_size
-
-SURROGATE = re.compile("[\ud800-\udfff]")  # half of an emoji, which JSON can hold and UTF-8 cannot
 
 
 @dataclass
@@ -78,7 +76,7 @@ def as_text(cell: Any) -> str:
         cell = cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
     if "\r" in cell:
         cell = cell.replace("\r\n", "\n").replace("\r", "\n")
-    return cell if cell.isascii() else SURROGATE.sub("\ufffd", cell)
+    return encodable(cell)
 
 
 def shown(frame: pd.DataFrame) -> list[list[str]]:

@@ -341,8 +341,9 @@ def test_predict_without_embeddings_imports_nothing_heavy(model):
 
 def test_study_passes_on_its_targets_and_flags(monkeypatch):
     calls = []
-    monkeypatch.setattr("adclib.batch.runner.run_study", lambda *given: calls.append(given) or 1)
+    monkeypatch.setattr("adclib.batch.runner.prepare", lambda *given: calls.append(given) or 1 / 0)
     flags = "a.csv b.yml --text-column x --text-column y --sheet 2 -p sample null -p seed 7"
-    assert main(["study", *flags.split()]) == 1
+    with pytest.raises(ZeroDivisionError):  # which ends the run there
+        main(["study", *flags.split()])
     overrides = {"text_column": ["x", "y"], "sheet": "2", "sample": None, "seed": "7"}
     assert calls == [(["a.csv", "b.yml"], overrides, "python3")]

@@ -1,15 +1,16 @@
 """SMART+: SMART's idea, with members that see different representations of the text."""
 
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from adclib.common import (
     Array,
+    MostProbableMixin,
     TextEstimator,
     Texts,
     check_count,
@@ -40,7 +41,8 @@ from adclib.twins import twin_groups
 QUERIES_PER_BLOCK = 10_000  # their views then take some tens of megabytes
 
 
-class SmartPlusClassifier(ClassifierMixin, TextEstimator):
+@dataclass(eq=False, repr=False)
+class SmartPlusClassifier(MostProbableMixin, TextEstimator):
     """The classifier that we recommend for real work. It takes raw texts.
 
     Its members see words, bigrams, characters, embeddings and the classes'
@@ -102,34 +104,19 @@ class SmartPlusClassifier(ClassifierMixin, TextEstimator):
     ['sport']
     """
 
-    def __init__(
-        self,
-        model: str | list[str] | None = "auto",
-        *,
-        language: str | None = "auto",
-        extra_members: list[tuple[str, Any]] | None = None,
-        k: int = 20,
-        precision: str = "auto",
-        backend: str = "auto",
-        max_tokens: int | str = "auto",
-        tune: bool = True,
-        shortcut: bool = True,
-        near_twins: bool = True,
-        n_jobs: int | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.model = model
-        self.language = language
-        self.extra_members = extra_members
-        self.k = k
-        self.precision = precision
-        self.backend = backend
-        self.max_tokens = max_tokens
-        self.tune = tune
-        self.shortcut = shortcut
-        self.near_twins = near_twins
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    model: str | list[str] | None = "auto"
+    _: KW_ONLY
+    language: str | None = "auto"
+    extra_members: list[tuple[str, Any]] | None = None
+    k: int = 20
+    precision: str = "auto"
+    backend: str = "auto"
+    max_tokens: int | str = "auto"
+    tune: bool = True
+    shortcut: bool = True
+    near_twins: bool = True
+    n_jobs: int | None = None
+    random_state: Any = 0
 
     def fit(self, X: Texts, y: Any, groups: Any = None, unlabelled: Texts = ()) -> Self:
         """Train on the texts X. Texts that share one of the `groups` share an inner fold.
@@ -190,11 +177,6 @@ class SmartPlusClassifier(ClassifierMixin, TextEstimator):
         limit = encoders.plan(texts)[0] if self.max_tokens == "auto" else self.max_tokens
         return encoders.embedders(names, int(limit), self.precision)
 
-    def predict(self, X: Texts) -> Array:
-        """The most probable label of each text."""
-        choices = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[choices]
-
     def predict_proba(self, X: Texts) -> Array:
         """Probabilities per class. The largest is calibrated: it is the chance of being right."""
         return np.vstack([self._answer(texts)[0] for texts in self._blocks(X)])
@@ -245,11 +227,11 @@ class SmartPlusClassifier(ClassifierMixin, TextEstimator):
         check_is_fitted(self, "validation_")
         model_file.write(Path(path), self, metadata or {})
 
-    def _checked_members(self) -> list[tuple[str, Any]]:
+    def _checked_members(self) -> dict[str, Any]:
         check_count("k", self.k)
         check_backend(self.backend)
-        extra = check_members("extra_members", self.extra_members) if self.extra_members else []
-        for name in {*stacking.MEMBERS, "embedding_names", "tuned_lda"} & set(dict(extra)):
+        extra = check_members("extra_members", self.extra_members) if self.extra_members else {}
+        for name in {*stacking.MEMBERS, "embedding_names", "tuned_lda"} & set(extra):
             raise ValueError(f"The name {name!r} belongs to a built-in member; pick another.")
         return extra
 

@@ -66,10 +66,10 @@ class Stacking:
         self.pool = np.arange(len(texts), len(every))
         self.guesses = np.zeros((1 + len(self.folds), len(self.pool), codes.max() + 1))
 
-    def add_words(self, extra: list[tuple[str, Any]], classes: Array) -> None:
+    def add_words(self, extra: dict[str, Any], classes: Array) -> None:
         """Add the members that need no encoder of ours: those on words, and the user's."""
         self._add_ready()
-        for name, estimator in extra:
+        for name, estimator in extra.items():
             with blaming(f"member {name!r}"):  # one fold at a time: it may not be safe in threads
                 self._add(name, TEXTS, OWN_PRIOR, partial(members.Extra.learn, estimator, classes))
         self.word_views = set(self.X) - {TUNED}

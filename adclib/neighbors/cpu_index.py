@@ -1,7 +1,6 @@
 """The reference backend, and the rule for ties that every backend follows."""
 
 import numpy as np
-from joblib import Parallel, delayed
 from scipy import sparse
 from sklearn.utils.extmath import safe_sparse_dot
 
@@ -34,37 +33,17 @@ def top(similarities: Array, k: int) -> tuple[Array, Array]:
     return np.take_along_axis(similarities, indices, axis=1), indices
 
 
-def stacked(blocks: list[tuple[Array, Array]]) -> tuple[Array, Array]:
-    """The similarities and indices of several blocks of queries, as those of one."""
-    if len(blocks) == 1:
-        return blocks[0]
-    return np.vstack([b[0] for b in blocks]), np.vstack([b[1] for b in blocks])
-
-
 def transposed(rows: Matrix) -> Matrix:
     """The right-hand side of a fast product: for sparse rows, an inverted index."""
     return rows.T.tocsr() if sparse.issparse(rows) else rows.T
 
 
-class CpuIndex:
-    """Blocks of one matrix product, each partitioned in place."""
+class Index:
+    """One matrix product, partitioned in place. Every backend searches `step` queries at once."""
 
-    def __init__(self, rows: Matrix, n_jobs: int | None = None) -> None:
-        self.columns = transposed(rows)
-        self.n_jobs = n_jobs
+    def __init__(self, rows: Matrix) -> None:
+        self.columns, self.step = transposed(rows), min(2**25 // rows.shape[0], ROWS_PER_PRODUCT)
 
     def search(self, queries: Matrix, k: int) -> tuple[Array, Array]:
         """The k best similarities and their indices, best first."""
-        size = self.columns.shape[1]
-        step = int(np.clip(2**25 // size, 1, ROWS_PER_PRODUCT))
-        if queries.shape[0] <= step:
-            return self._search_block(queries, k)
-        blocks = Parallel(self.n_jobs, require="sharedmem")(
-            delayed(self._search_block)(queries[start : start + step], k)
-            for start in range(0, queries.shape[0], step)
-        )
-        return stacked(blocks)
-
-    def _search_block(self, queries: Matrix, k: int) -> tuple[Array, Array]:
-        similarities = safe_sparse_dot(queries, self.columns, dense_output=True)
-        return top(similarities, k)
+        return top(safe_sparse_dot(queries, self.columns, dense_output=True), k)
