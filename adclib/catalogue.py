@@ -24,18 +24,9 @@ from adclib.methods.rules import RULES
 from adclib.methods.smart import SmartClassifier
 from adclib.methods.smart_plus.classifier import SmartPlusClassifier
 from adclib.methods.tuning import TunedClassifier, TunedSvmClassifier, class_probabilities
-from adclib.representations.embeddings import SentenceEmbedder
-from adclib.representations.models import MINILM, MULTILINGUAL_MINILM, model_for
-from adclib.representations.td_bert import TDBertVectorizer, term_vectorizer
 from adclib.representations.words import bag_of_words
 from adclib.runs.fitting import Method
 
-SHORT_NAMES = {
-    MINILM: "MiniLM",
-    MULTILINGUAL_MINILM: "mMiniLM",
-    "google-bert/bert-base-multilingual-cased": "BERT",
-    "distilbert/distilbert-base-multilingual-cased": "DistilBERT",
-}
 # What each dict in a reader's file holds: the attribute that an entry needs, and that in words.
 KINDS = {
     "METHODS": ("predict", "a classifier of raw texts"),
@@ -66,14 +57,7 @@ class Catalogue:
         self.members["random_forest"] = "random_forest", {"n_estimators": p.forest_trees}
         self.rules: dict[str, Any] = {name: name for name in RULES}
 
-        self.representations: dict[str, Any] = {"TF": term_vectorizer("tf", p.language)}
-        self.representations["TF-IDF"] = term_vectorizer("tfidf", p.language)
-        encoders = p.embedding_models or [model_for(p.language)]
-        short = {SHORT_NAMES.get(model, Path(model).name): model for model in encoders}
-        self.representations |= {n: SentenceEmbedder(m, precision="full") for n, m in short.items()}
-        for name, model in short.items():
-            td_bert = TDBertVectorizer(model, language=p.language, precision="full")
-            self.representations[f"TD-{name}"] = td_bert
+        self.representations: dict[str, Any] = {}
 
         lazy = MetaLazyClassifier(
             p.metalazy_k,

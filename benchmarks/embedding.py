@@ -9,7 +9,7 @@ from sentence_transformers import SentenceTransformer
 
 from adclib import SentenceEmbedder, load_corpus
 from adclib.representations import models
-from adclib.representations.td_bert import term_vectorizer
+from adclib.representations.td_bert import TDBertVectorizer
 from benchmarks.measure import show, timed
 from benchmarks.peer_methods import prefixed
 
@@ -40,7 +40,7 @@ def main() -> None:
     args = parser.parse_args()
     corpus = load_corpus(args.corpus)
     texts = (corpus.sample(args.sample) if args.sample else corpus).texts
-    terms = term_vectorizer().fit(texts).get_feature_names_out()[::8]
+    terms = TDBertVectorizer().counter().fit(texts).get_feature_names_out()[::8]
     whole: list[dict] = [{"precision": "full"}, {}]
     with tempfile.TemporaryDirectory() as empty:
         os.environ["ADCLIB_CACHE"] = empty

@@ -1,8 +1,8 @@
 """What chosen labels and unlabelled texts save, with a corpus's labels standing in for the person.
 
 The pool is 3,000 texts of a corpus's training part, and every score is on its test part. Each
-result is added to a CSV file as it ends, and one that is there is not run again. With no task, the
-tables of docs/fewer_labels.md are printed from that file.
+result is added to a CSV file as it ends, and one that is there is not run again.
+`python -m benchmarks.tables` writes the tables of docs/fewer_labels.md from that file.
 """
 
 import argparse
@@ -153,7 +153,7 @@ def times() -> None:
             print(f"{timed(run, 3)[0]:5.1f} s  adclib {command}", flush=True)
 
 
-def _needed(curve: pd.Series, scores: pd.Series) -> float:
+def saving(curve: pd.Series, scores: pd.Series) -> float:
     """How many times as many labels the curve needs to reach the scores: a geometric mean.
 
     A score that it never reaches counts as reached at its end.
@@ -165,15 +165,15 @@ def _needed(curve: pd.Series, scores: pd.Series) -> float:
 def tables() -> dict[str, pd.DataFrame]:
     means = pd.read_csv(RESULTS).groupby(["corpus", "method", "labels"])["score"].mean()
     savings, gains, estimates = {}, {}, {}
-    for name in means.index.unique("corpus"):
+    for name in sorted(means.index.unique("corpus")):
         own, ours = means[name], means[name, "chosen, with the pool"]
         savings[name] = {
             "Labels": f"{ours.index[0]} to {ours.index[-1]}",
             "Macro-F1 at the end": ours.iloc[-1],
             "With as many random labels": own["random", ours.index[-1]],
-            "Saving from the choice": _needed(own["random"], own["chosen"]),
-            "With the pool too": _needed(own["random"], ours),
-            "Against small-text": min(_needed(own[strategy], ours) for strategy in STRATEGIES),
+            "Saving from the choice": saving(own["random"], own["chosen"]),
+            "With the pool too": saving(own["random"], ours),
+            "Against small-text": min(saving(own[strategy], ours) for strategy in STRATEGIES),
         }
         flat = own.groupby("method").mean()
         alone, both = flat["alone"], flat["with the pool"]
@@ -192,7 +192,8 @@ def tables() -> dict[str, pd.DataFrame]:
     made["savings"].loc["Geometric mean"] = np.exp(np.log(made["savings"].iloc[:, 3:]).mean())
     for title in "gains", "estimates":
         made[title].loc["Mean"] = made[title].mean()
-    return {title: table.round(1).rename_axis("Corpus") for title, table in made.items()}
+    made["estimates"] = made["estimates"].rename(columns=str.capitalize)
+    return {title: table.rename_axis("Corpus") for title, table in made.items()}
 
 
 TASKS = {task.__name__: task for task in (unlabelled, names, loop, small_text)}
@@ -200,7 +201,7 @@ TASKS = {task.__name__: task for task in (unlabelled, names, loop, small_text)}
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tasks", nargs="*", metavar="TASK", help=f"times, or {', '.join(TASKS)}")
+    parser.add_argument("tasks", nargs="+", metavar="TASK", help=f"times, or {', '.join(TASKS)}")
     parser.add_argument("--corpora", nargs="+", default=NAMES, help="names or files")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
@@ -213,8 +214,6 @@ def main() -> None:
             rows = pd.DataFrame(found, columns=COLUMNS).round(3)
             rows.to_csv(RESULTS, mode="a", header=not RESULTS.exists(), index=False)
             print(task, name, draw, flush=True)
-    for table in tables().values() if not args.tasks else ():
-        print(table.to_string(na_rep=""), end="\n\n")
 
 
 if __name__ == "__main__":

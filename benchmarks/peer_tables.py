@@ -1,6 +1,5 @@
 """The tables of docs/peers.md, from the file that `benchmarks.peers` fills."""
 
-import argparse
 from pathlib import Path
 
 import pandas as pd
@@ -57,39 +56,20 @@ def overconfidence(rows: pd.DataFrame) -> pd.DataFrame:
     return gaps.dropna().groupby(CELL, observed=True).mean().unstack()
 
 
-def markdown(table: pd.DataFrame) -> str:
-    def shown(value: object) -> str:
-        if isinstance(value, float):
-            return "" if pd.isna(value) else f"{value:z.{2 if 0.02 < value < 0.1 else 1}f}"
-        return f"`{value}`" if value in CORPORA else str(value)
-
-    flat = table.reset_index().rename(columns={"corpus": "Corpus", "labels": "Labels a class"})
-    lines = [[*map(shown, line)] for line in (flat.columns, *flat.itertuples(index=False))]
-    lines.insert(1, ["---"] * flat.shape[1])
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", nargs="?", type=Path, default=RESULTS)
-    rows = read(parser.parse_args().file).sort_values("clock", kind="stable")
+def tables(path: Path = RESULTS) -> dict[str, pd.DataFrame]:
+    rows = read(path).sort_values("clock", kind="stable")
     for column, usual in zip(CELL, (CORPORA, SIZES), strict=True):
         rows[column] = pd.Categorical(rows[column], list(dict.fromkeys([*usual, *rows[column]])))
     scores = quality(rows)
     removed = scores["Error removed, %"].dropna()
     by_size = removed.unstack().assign(Mean=lambda table: table.mean(axis=1))
     by_size.loc["Mean"] = by_size.mean().where(by_size.columns != "Mean", removed.mean())
-    tables = {
-        f"Error removed; behind in {(removed < 0).sum()} of {len(removed)} cells": by_size,
-        "Macro-F1": scores.drop(columns="Error removed, %"),
-        "SetFit": against(rows, "SetFit"),
-        "The fine-tuned encoder": against(rows, "fine-tuned"),
-        "Cold fit, s": cold(rows, "fit_s"),
-        "Cold predict, s": cold(rows, "predict_s"),
-        "Confidence less accuracy": overconfidence(rows),
+    return {
+        "error_removed": by_size,
+        "peers": scores.drop(columns="Error removed, %"),
+        "setfit": against(rows, "SetFit"),
+        "fine_tuned": against(rows, "fine-tuned"),
+        "cold_fit": cold(rows, "fit_s"),
+        "cold_predict": cold(rows, "predict_s"),
+        "confidence": overconfidence(rows),
     }
-    print("\n\n".join(f"{title}\n\n{markdown(table)}" for title, table in tables.items()))
-
-
-if __name__ == "__main__":
-    main()

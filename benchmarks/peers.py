@@ -1,7 +1,7 @@
 """SMART+ against what a user would pick instead, with all labels and with few.
 
 Each cell is added to a CSV file as it ends, and a cell that is there is not run again.
-`python -m benchmarks.peer_tables` prints the tables of docs/peers.md from that file.
+`python -m benchmarks.tables` writes the tables of docs/peers.md from that file.
 """
 
 import argparse

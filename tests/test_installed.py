@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.test_batch import OPEN, PUBLISH, chapter, two_corpora  # noqa: F401
+from tests.batch.test_runner import OPEN, PUBLISH, chapter, two_corpora  # noqa: F401
 
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[1]
@@ -54,7 +54,14 @@ def test_the_recipes_pass_from_the_wheel(tmp_path):
     for folder in ("tests", "docs"):
         shutil.copytree(ROOT / folder, work / folder)
     shutil.copy(ROOT / "conftest.py", work)
-    command = [sys.executable, "-m", "pytest", "-q", "tests/test_extending.py"]
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "tests/test_catalogue.py",
+        "tests/test_tutorials.py",
+    ]
     subprocess.run(command, cwd=work, env=os.environ | {"PYTHONPATH": str(site)}, check=True)
 
 
@@ -122,7 +129,7 @@ def run_chapter(page, lab, link, widget):
     page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells').then(() => 0)")
     page.evaluate(
         "const book = jupyterapp.shell.currentWidget.content;"
-        "const at = book.widgets.findIndex(w => w.model.sharedModel.source.includes('explore('));"
+        "const at = book.widgets.findIndex(w => w.model.sharedModel.source.includes('@interact'));"
         "book.scrollToItem(at, 'start')"
     )
     assert not page.locator("[data-mime-type='application/vnd.jupyter.stderr']").count()

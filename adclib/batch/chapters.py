@@ -18,7 +18,7 @@ from tqdm import tqdm
 
 from adclib.atomic import save
 from adclib.common import PROGRESS, RELAY
-from adclib.errors import ParameterError
+from adclib.errors import ParameterError, reading
 from adclib.runs.score_files import SCORES
 from adclib.study.outputs import NO_EMBEDDINGS
 from adclib.study.params import home, shipped
@@ -72,19 +72,17 @@ def find(numbers: list[int] | None = None) -> list[Chapter]:
     """
     folders = shipped("notebooks"), home() / "notebooks"
     paths = {path.stem: path for folder in folders for path in folder.glob("[0-9]*.ipynb")}
-    known = sorted(set(map(_number, paths)))
-    if missing := sorted(set(numbers or []) - set(known)):
-        raise ParameterError(f"There is no chapter {missing[0]}; the chapters are {known}.")
-    names = sorted(name for name in paths if _number(name) in (numbers or known))
-    return [Chapter(name, _read(paths[name])) for name in sorted(names, key=_number)]
+    known = set(map(_number, paths))
+    for missing in set(numbers or []) - known:
+        raise ParameterError(f"There is no chapter {missing}; the chapters are {sorted(known)}.")
+    names = sorted((_number(name), name) for name in paths)
+    return [Chapter(name, _read(paths[name])) for n, name in names if n in (numbers or known)]
 
 
 def _read(path: Path) -> Any:
     """The notebook without the outputs of any earlier run."""
-    try:
+    with reading(path, "a notebook"):
         notebook = nbformat.read(path, as_version=4)
-    except (ValueError, AttributeError, nbformat.ValidationError) as error:
-        raise ParameterError(f"{path} is not a readable notebook.") from error
     if not any("parameters" in cell.metadata.get("tags", []) for cell in notebook.cells):
         raise ParameterError(
             f"{path} has no cell tagged 'parameters'. Tag its first code cell, or take the number "

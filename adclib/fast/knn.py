@@ -1,10 +1,10 @@
-"""The kNN member, whose candidates share one neighbour search per metric."""
+"""The kNN member, whose answers are the same on every processor and backend."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 from sklearn.metrics import pairwise_distances_chunked
 
 from adclib.common import Array, Matrix, MostProbableMixin
@@ -53,31 +53,12 @@ class Knn(MostProbableMixin, BaseEstimator):
             distances = -negated
         return distances.round(6), indices
 
-    def shares(self, distances: Array, indices: Array, weights: str) -> Array:
-        """Each class's share of the vote. Weighted by distance, an exact match takes it all."""
-        votes = np.ones_like(distances)
-        if weights == "distance":
-            exact = distances == 0
-            votes = np.where(exact.any(axis=1, keepdims=True), exact, 1 / (distances + exact))
-        totals = tally(self.codes_[indices], votes, len(self.classes_))
-        return totals / totals.sum(axis=1, keepdims=True)
-
     def predict_proba(self, X: Matrix) -> Array:
-        return self.shares(*self.neighbors(X), self.weights)
-
-
-def shared_neighbors(
-    estimator: Knn, X: Matrix, y: Array, candidates: list[Any], train: Array, test: Array
-) -> list[Array]:
-    """Every candidate's predictions, from the first columns of one search per metric."""
-    model = clone(estimator).set_params(n_neighbors=max(c["n_neighbors"] for c in candidates))
-    found = {
-        metric: model.set_params(metric=metric).fit(X[train], y[train]).neighbors(X[test])
-        for metric in {c["metric"] for c in candidates}
-    }
-    predictions = []
-    for c in candidates:
-        distances, indices = (part[:, : c["n_neighbors"]] for part in found[c["metric"]])
-        shares = model.shares(distances, indices, c["weights"])
-        predictions.append(model.classes_[shares.argmax(axis=1)])
-    return predictions
+        """Each class's share of the vote. Weighted by distance, an exact match takes it all."""
+        distances, indices = self.neighbors(X)
+        exact = distances == 0
+        votes = np.where(exact.any(axis=1, keepdims=True), exact, 1 / (distances + exact))
+        totals = tally(
+            self.codes_[indices], votes ** (self.weights == "distance"), len(self.classes_)
+        )
+        return totals / totals.sum(axis=1, keepdims=True)

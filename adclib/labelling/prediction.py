@@ -45,13 +45,9 @@ def label(model: Any, table: Table, texts: Array, args: Any) -> None:
     added = pd.DataFrame(None, table.frame.index, names, object)
     if review.promises:
         added.loc[:, REVIEW] = True, NO_TEXT
-    with progress("Labelling", len(filled), "row") as bar:
-        for start in range(0, len(filled), ROWS_PER_BLOCK):
-            rows = filled[start : start + ROWS_PER_BLOCK]
-            added.iloc[rows] = np.array(
-                _answers(model, texts[rows], review, args.explain), object
-            ).T
-            bar.update(len(rows))
+    blocks = np.array_split(filled, 1 + len(filled) // ROWS_PER_BLOCK) if len(filled) else []
+    for rows in progress("Labelling", len(blocks), items=blocks):
+        added.iloc[rows] = np.array(_answers(model, texts[rows], review, args.explain), object).T
     write_back(args.out, table, added)
 
     if blank := len(texts) - len(filled):
@@ -84,8 +80,7 @@ def _added(args: Any) -> list[str]:
 
 def _answers(model: Any, texts: Array, review: Review, explain: bool) -> list[Any]:
     """The cells of each added column."""
-    columns: list[Any] = []
-    more = []
+    columns, more = [], []
     if review.promises:
         shares, familiarity = model.assess(texts)
         more = [pd.notna(reasons := review.reasons(shares, familiarity)), reasons]
@@ -93,6 +88,6 @@ def _answers(model: Any, texts: Array, review: Review, explain: bool) -> list[An
         shares = model.predict_proba(texts)
     for _ in range(2):  # the best class, then the best of the rest
         best = np.arange(len(texts)), shares.argmax(axis=1)
-        columns += model.classes_[best[1]], cut(shares[best])
+        columns += [model.classes_[best[1]], cut(shares[best])]
         shares[best] = -1
     return columns + more + ([list(map(", ".join, model.top_words(texts)))] if explain else [])

@@ -6,6 +6,7 @@ documents: `SmartPlusClassifier.oof_proba_`, or `predict_proba` of a test set.
 """
 
 import math
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -126,13 +127,11 @@ def confused_pairs(probabilities: ArrayLike, labels: ArrayLike, classes: ArrayLi
     of the three most confident mistakes.
     """
     wrong = rank_suspects(probabilities, labels, classes).rename(columns={"suggested": "predicted"})
-    wrong = wrong.sort_values("confidence", ascending=False, kind="stable")
-    sizes = pd.Series(np.asarray(labels)).value_counts()
-    pairs = [
-        (label, predicted, len(at), len(at) / sizes[label], wrong.index[at[:EXAMPLES]].tolist())
-        for (label, predicted), at in wrong.groupby(["label", "predicted"]).indices.items()
-    ]
-    table = pd.DataFrame(pairs, columns=["label", "predicted", "documents", "share", "examples"])
+    wrong = wrong.sort_values("confidence", ascending=False, kind="stable").reset_index()
+    table = wrong.groupby(["label", "predicted"], as_index=False)["index"].agg(
+        documents="size", examples=lambda rows: rows.tolist()[:EXAMPLES]
+    )
+    table.insert(3, "share", table["documents"] / table["label"].map(Counter(np.asarray(labels))))
     return table.sort_values(["documents", "share"], ascending=False, ignore_index=True)
 
 

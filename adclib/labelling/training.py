@@ -73,8 +73,9 @@ def learn(model: SmartPlusClassifier, corpus: Corpus, test: Corpus, pool: Any = 
     """Fit the model and print its quality. Returns that, and the remarks on it."""
     model.fit(corpus.texts, corpus.labels, corpus.groups, pool)
     model.metadata_ = {"text_columns": corpus.text_columns}
-    chosen = np.isin(getattr(corpus.source, "why_picked", ""), ["typical", "doubtful"])
-    fair = np.ones(len(corpus), bool) & (~chosen | chosen.all())
+    why = getattr(corpus.source, "why_picked", [""] * len(corpus))
+    chosen = np.isin(why, ["typical", "doubtful"])
+    fair = ~chosen | chosen.all()
     shares, codes, groups, _ = (rows[fair] for rows in vars(model.validation_).values())
     accuracy, low, high = quality = interval_of(shares.argmax(axis=1) == codes, groups)
     baseline = np.bincount(codes).max() / len(codes)

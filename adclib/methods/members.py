@@ -13,7 +13,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from adclib.common import Array, Matrix, check_option
 from adclib.fast.forest import shared_trees
-from adclib.fast.knn import Knn, shared_neighbors
+from adclib.fast.knn import Knn
 from adclib.fast.linear import LinearSvm, Logistic, Sgd
 from adclib.fast.svm import KernelSvm, shared_gram
 from adclib.matrices import dense, has_negatives
@@ -104,7 +104,7 @@ def member_for(member: Any, X: Matrix, seed: int, backend: str = "auto") -> Memb
         "svm": Member(KernelSvm(), trials=shared_gram, sampled=True),
         "naive_bayes": Member(MultinomialNB()),
         "random_forest": Member(forest, trials=shared_trees, sketch={"n_estimators": 30}),
-        "knn": Member(Knn(backend=backend), trials=shared_neighbors),
+        "knn": Member(Knn(backend=backend)),
     }[name]
     for setting, values in grid.items():  # a number may be new; the fast paths know no new kind
         check_option(f"A setting of {name}", setting, GRIDS[name])

@@ -100,20 +100,15 @@ class SentenceEmbedder(TransformerMixin, TextEstimator):
         store, distinct = self._store() if self.cache else None, set(texts)
         known = store.get(distinct) if store else {}
         missing = sorted(distinct - known.keys(), key=lambda text: (len(text), text))
-        with progress("Embedding", len(missing)) as bar:
-            for rows in (
-                gen_batches(len(missing), TEXTS_PER_SAVE[models.device()]) if missing else ()
-            ):
-                part = missing[rows]
-                vectors, cut = self._encode(part)
-                for broken in np.flatnonzero(~np.isfinite(vectors).all(axis=1)):
-                    raise ValueError(
-                        f"{self.model} gave NaN for document {texts.index(part[broken])}."
-                    )
-                if store:
-                    store.put(zip(part, vectors, cut, strict=True))
-                known.update(zip(part, zip(vectors, cut, strict=True), strict=True))
-                bar.update(len(part))
+        parts = list(gen_batches(len(missing), TEXTS_PER_SAVE[models.device()])) if missing else []
+        for rows in progress("Embedding", len(parts), items=parts):
+            vectors, cut = self._encode(part := missing[rows])
+            for broken in np.flatnonzero(~np.isfinite(vectors).all(axis=1)):
+                raise ValueError(f"{self.model} gave NaN for document {texts.index(part[broken])}.")
+            found = dict(zip(part, zip(vectors, cut, strict=True), strict=True))
+            known |= found
+            if store:
+                store.put(found)
         vectors = np.stack([known[t][0] for t in texts])
         if self.inner_layers:  # each layer has length one, which counts them without the model
             layers = max(1, round(float(vectors[0] @ vectors[0])))

@@ -20,11 +20,6 @@ PREFIXES = {
 }
 
 
-def model_for(language: str | None) -> str:
-    """The default embedding model of a language."""
-    return MINILM if language == "english" else MULTILINGUAL_MINILM
-
-
 def prefix_for(model: str, revision: str) -> str:
     """The prefix that a model expects, told by its name or, for a folder, its card's title."""
     name, card = Path(model).name, folder(model, revision) / "README.md"

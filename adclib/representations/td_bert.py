@@ -30,12 +30,6 @@ def letter_tokens(text: str) -> list[str]:
     return [token for token in tokenize(text) if not any(map(str.isdigit, token))]
 
 
-def term_vectorizer(weighting: str = "tf", language: str | None = "english", **options: Any) -> Any:
-    """The paper's TF or TF-IDF, over the terms that TD-BERT uses: by default, all bigrams."""
-    paper = {"ngram_range": (2, 2), "min_df": 1, "sublinear_tf": False, "dtype": np.float32}
-    return bag_of_words(weighting, language, tokenizer=letter_tokens, **paper | options)
-
-
 def factor(term_blocks: Iterable[Array], mean_document: Array) -> Array:
     """Return an h x h matrix F such that D @ F can stand in for D @ T.T.
 
@@ -103,19 +97,22 @@ class TDBertVectorizer(TransformerMixin, TextEstimator):
     long_texts: str = "truncate"
     precision: str = "auto"
 
+    def counter(self, weighting: str = "tf") -> Any:
+        """The paper's bag of words, "tf" or "tfidf", over the same terms."""
+        paper = {"tokenizer": letter_tokens, "sublinear_tf": False, "dtype": np.float32}
+        terms = {"ngram_range": tuple(self.ngram_range), "min_df": self.min_df}
+        return bag_of_words(weighting, self.language, **paper, **terms)
+
     def fit(self, X: Iterable[str], y: object = None) -> Self:
         """Take the terms from these documents."""
         texts = check_texts(X)
-        counter = term_vectorizer(
-            "tf", self.language, ngram_range=tuple(self.ngram_range), min_df=self.min_df
-        )
-        self.terms_ = counter.fit(texts).get_feature_names_out()
+        self.terms_ = self.counter().fit(texts).get_feature_names_out()
         self.embedder_ = SentenceEmbedder(
             self.model, long_texts=self.long_texts, precision=self.precision
         )
         if self.factored:
             mean = self.embedder_.transform(texts).mean(axis=0, dtype=np.float64)
-            self.factor_ = factor(self._term_blocks(), mean)
+            self.factor_ = factor((terms for _, terms in self._term_blocks()), mean)
         else:
             self._check_memory(len(texts))
         return self
@@ -141,17 +138,16 @@ class TDBertVectorizer(TransformerMixin, TextEstimator):
             return np.array([f"tdbert{i}" for i in range(len(self.factor_))], dtype=object)
         return self.terms_.copy()
 
-    def _term_blocks(self) -> Iterator[Array]:
+    def _term_blocks(self) -> Iterator[tuple[slice, Array]]:
         for block in gen_batches(len(self.terms_), TERMS_PER_BLOCK):
-            yield self.embedder_.transform(self.terms_[block])
+            yield block, self.embedder_.transform(self.terms_[block])
 
     def _similarities(self, texts: list[str]) -> Array:
         self._check_memory(len(texts))
         documents = self.embedder_.transform(texts)
         matrix = np.empty((len(texts), len(self.terms_)), dtype=np.float32)
-        for number, terms in enumerate(self._term_blocks()):
-            start = number * TERMS_PER_BLOCK
-            matrix[:, start : start + len(terms)] = documents @ terms.T
+        for block, terms in self._term_blocks():
+            matrix[:, block] = documents @ terms.T
         return matrix
 
     def _check_memory(self, documents: int) -> None:

@@ -31,18 +31,17 @@ class VectorStore:
             db.execute("BEGIN")  # one lock for all of the rows
             query = "SELECT CAST(entry AS BLOB), checksum FROM vectors WHERE text = ?"
             for text in texts:
-                key = _digest(text)
-                entry, checksum = db.execute(query, (key,)).fetchone() or (None, None)
-                if entry and zlib.crc32(key + entry) == checksum:
-                    known[text] = np.frombuffer(entry[:-1], dtype="<f4"), bool(entry[-1])
+                for entry, checksum in db.execute(query, [key := _digest(text)]):
+                    if entry and zlib.crc32(key + entry) == checksum:
+                        known[text] = np.frombuffer(entry[:-1], "<f4"), bool(entry[-1])
 
         self._attempt(read)
         return known
 
-    def put(self, rows: Iterable[tuple[str, Array, bool]]) -> None:
+    def put(self, rows: dict[str, Any]) -> None:
         """Store all of the rows or none."""
         values = []
-        for text, vector, cut in rows:
+        for text, (vector, cut) in rows.items():
             key, entry = _digest(text), vector.astype("<f4").tobytes() + bytes([int(cut)])
             values.append((key, entry, zlib.crc32(key + entry)))
         self._attempt(lambda db: db.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", values))

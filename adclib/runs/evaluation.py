@@ -114,30 +114,26 @@ def run(
         if scheduler is None:
             _embed_ahead(missing)
         workers = min(len(jobs), joblib.effective_n_jobs(n_jobs or 1), _room_for(folds[0], tasks))
-        with (
-            _by_value(),
-            _pool(workers, scheduler) as pool,
-            progress(", ".join(methods)[:40], len(jobs), "fold") as bar,
-        ):
-            for place, outcomes in pool(delayed(fit_fold)(*job, n) for n, job in enumerate(jobs)):
+        with _by_value(), _pool(workers, scheduler) as pool:
+            done = pool(delayed(fit_fold)(*job, n) for n, job in enumerate(jobs))
+            for place, outcomes in progress(", ".join(methods)[:40], len(jobs), "fold", done):
                 fold, fitted = jobs[place]
                 for task in fitted:
                     found[task.name][fold] = outcomes[task.name]
                     store(key(task, fold), outcomes[task.name])
-                bar.update()
     return Results.of(found, checksum[:16])
 
 
 def _embed_ahead(missing: dict[Fold, list[Task]]) -> None:
     """Embed each text once, on all threads, rather than once in every worker."""
-    needed: dict[str, tuple[SentenceEmbedder, set[str]]] = {}
+    needed: dict[str, Any] = {}
     for fold, tasks in missing.items():
         for task in tasks:
-            for embedder in embedders_of(task.rest if task.first is None else task.first, fold):
-                if isinstance(embedder, SentenceEmbedder):
-                    needed.setdefault(repr(embedder), (embedder, set()))[1].update(*fold.texts)
-    for embedder, texts in needed.values():
-        embedder.transform(list(texts))
+            for step in embedders_of(task.rest if task.first is None else task.first, fold):
+                if isinstance(step, SentenceEmbedder):
+                    needed.setdefault(repr(step), (step, set()))[1].update(*fold.texts)
+    for step, texts in needed.values():
+        step.transform(texts)
 
 
 def _room_for(fold: Fold, tasks: list[Task]) -> int:
@@ -151,12 +147,8 @@ def _room_for(fold: Fold, tasks: list[Task]) -> int:
 @contextmanager
 def _by_value() -> Iterator[None]:
     """Send a reader's modules along, as a worker may lack them or hold an older import."""
-    files = {
-        name: getattr(m, "__file__", "") for name, m in [*sys.modules.items()] if "." not in name
-    }
-    names = {
-        n for n, file in files.items() if Path(file or "").stem == n and not is_installed(file)
-    }
+    files = {n: getattr(m, "__file__", "") or "" for n, m in [*sys.modules.items()]}
+    names = {n for n, file in files.items() if Path(file).stem == n and not is_installed(file)}
     with ExitStack() as undo:
         for name in names - cloudpickle.list_registry_pickle_by_value():
             cloudpickle.register_pickle_by_value(sys.modules[name])

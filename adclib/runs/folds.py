@@ -79,7 +79,7 @@ class Fold:
         return hashlib.sha256(positions.tobytes()).hexdigest()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "features"}
+        return {name: vars(self)[name] for name in vars(self).keys() - {"features"}}
 
 
 def check_labels(corpus: Corpus) -> None:
@@ -140,14 +140,16 @@ def make_folds(
     made = [Fold(corpus, n, *split, language, groups) for n, split in enumerate(splits, start=1)]
     if not made or not all(len(fold.y_train) and len(fold.test) for fold in made):
         raise CorpusError(f"A split of {corpus.name} has nothing to train on or nothing to test.")
-    if any(np.intersect1d(fold.train, fold.test).size for fold in made):
-        raise CorpusError(f"A split of {corpus.name} would test on documents that it trains on.")
-    if any(np.ptp(fold.y_train) == 0 for fold in made):
-        rare = corpus.class_sizes.index[-1]
-        raise CorpusError(
-            f"In {corpus.name}, one fold would train on a single class: {rare!r} needs at least "
-            "two distinct documents."
-        )
+    for fold in made:
+        if np.isin(fold.test, fold.train).any():
+            raise CorpusError(
+                f"A split of {corpus.name} would test on documents that it trains on."
+            )
+        if np.ptp(fold.y_train) == 0:
+            raise CorpusError(
+                f"In {corpus.name}, one fold would train on a single class: "
+                f"{corpus.class_sizes.index[-1]!r} needs at least two distinct documents."
+            )
     if repeats > 1 and made[0].identity == made[len(made) // repeats].identity:
         raise CorpusError(
             f"These splits of {corpus.name} are fixed, so they cannot be repeated. Set folds to a "

@@ -3,6 +3,7 @@
 import difflib
 import os
 from contextlib import suppress
+from inspect import signature
 from pathlib import Path
 from types import ModuleType
 from typing import Annotated, Any, Literal
@@ -11,8 +12,8 @@ import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from adclib.common import listed
-from adclib.corpora.load import NAMES
-from adclib.errors import ParameterError
+from adclib.corpora.load import NAMES, load_corpus
+from adclib.errors import ParameterError, reading
 from adclib.methods.bert import BERT
 from adclib.representations.words import LANGUAGES
 
@@ -52,8 +53,7 @@ Chapters = Annotated[
     Listed,
 ]
 
-READING = ["text_column", "label_column", "split_column", "group_column"]  # load_corpus's options
-READING += ["sheet", "encoding", "several_labels", "header"]
+READING = list(signature(load_corpus).parameters)[1:]  # its options
 
 
 class Parameters(BaseModel):
@@ -132,10 +132,8 @@ def home() -> Path:
 
 def read_file(path: Path) -> dict[str, Any]:
     """A params file's settings. Its paths may be relative to it."""
-    try:
+    with reading(path, "a params file"):
         settings = yaml.safe_load(path.read_bytes())
-    except (OSError, yaml.YAMLError) as error:
-        raise ParameterError(f"{path} could not be read: {' '.join(str(error).split())}") from error
     if not isinstance(settings, dict):
         raise ParameterError(f"{path} should hold lines such as 'dataset: yelp'.")
     return _anchored(settings, path.parent)

@@ -4,6 +4,7 @@ import hashlib
 import http.server
 import io
 import json
+import sys
 import threading
 import zipfile
 from types import SimpleNamespace
@@ -77,7 +78,7 @@ def point(server, monkeypatch):
 
 
 def test_a_download_shows_progress_and_happens_once(server, point, monkeypatch, capsys):
-    monkeypatch.delenv("ADCLIB_PROGRESS")
+    monkeypatch.setattr(downloads, "watched", lambda: sys.stderr)  # as in a terminal
     point("stanford", "/tweets.zip", FILES["/tweets.zip"])
     corpora = [load_corpus("stanford") for _ in range(2)]
     assert server.requests == ["/tweets.zip"] and "100%" in capsys.readouterr().err

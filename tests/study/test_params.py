@@ -52,7 +52,7 @@ def test_strings_are_converted_or_refused():
 
 
 def test_a_params_file_of_the_first_release_opens_whole(tmp_path):
-    old = json.loads((Path(__file__).parent / "stored" / "params_v1.json").read_text())
+    old = json.loads((Path(__file__).parents[1] / "stored" / "params_v1.json").read_text())
     (tmp_path / "old.yml").write_text(json.dumps(old))
     found = resolve(params.read_file(tmp_path / "old.yml")).model_dump()
     assert len(old) == 36 and {name: found[name] for name in old} == old

@@ -12,6 +12,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
+import adclib
 from adclib import SentenceEmbedder, TDBertVectorizer, bag_of_words
 from adclib.representations import models, td_bert, words
 from adclib.representations.language import guess_language
@@ -75,7 +76,9 @@ def test_an_empty_vocabulary_is_explained(texts):
 )
 def test_the_language_picks_the_model(text, language):
     assert guess_language([text]) == language
-    assert ("multilingual" in models.model_for(language)) == (language != "english")
+    assert ("multilingual" in adclib.SmartPlusClassifier().embedders([text])[0].model) == (
+        language != "english"
+    )
 
 
 def test_importing_leaves_torch_alone():

@@ -226,7 +226,7 @@ def test_a_run_without_embeddings_replaces_no_report():
         (["default", "mine.yml"], "There is no parameter 'fold'; did you mean 'folds'?"),
         (["-p", "chapters", "[1, 77]"], "There is no chapter 77"),
         (["-p", "chapters", "[12]"], "has no cell tagged 'parameters'"),
-        (["-p", "chapters", "[13]"], "is not a readable notebook"),
+        (["-p", "chapters", "[13]"], "could not be read as a notebook"),
         (["c.csv", "-p", "chapters", "[1]"], "The vocabulary is empty"),
     ],
 )

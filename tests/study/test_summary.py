@@ -21,7 +21,7 @@ from adclib.study.summary import Summary
 from tests.cells import run_cells
 from tests.conftest import topics, write_corpus
 
-FIRST_VERSION = Path(__file__).parent / "results_v1"
+FIRST_VERSION = Path(__file__).parents[1] / "results_v1"
 WOBBLE = np.array([0.3, -0.2, 0.1, -0.4, 0.2])
 
 

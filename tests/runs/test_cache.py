@@ -48,7 +48,7 @@ def test_values_that_print_alike_have_keys_of_their_own():
 
 
 def test_a_key_is_the_same_in_another_process():
-    code = "from tests.test_cache import *; print(key([BAYES, TunedClassifier()]))"
+    code = "from tests.runs.test_cache import *; print(key([BAYES, TunedClassifier()]))"
     printed = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert printed.split() == [key([BAYES, TunedClassifier()])]
 
