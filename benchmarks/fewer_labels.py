@@ -23,7 +23,7 @@ from sklearn.metrics import f1_score
 
 from adclib import SmartPlusClassifier, suggest_rows
 from adclib.common import Array
-from adclib.labelling.selection import ONE_IN
+from adclib.labelling.selection import ONE_IN, examples_of
 from adclib.methods.smart_plus.encoders import Encoders, plan, readable_names
 from benchmarks.measure import timed
 from benchmarks.peers import CORPORA, corpus_and_splits
@@ -114,7 +114,7 @@ def unlabelled(t: Trial, draw: int) -> Rows:
 
 
 def names(t: Trial, draw: int) -> Rows:
-    """No labels: each class's name stands in for a text, as under `suggest --classes`."""
+    """No labels: the texts most like each class's name stand in for them, as in `suggest`."""
     classes = np.unique(t.labels)
     if draw or not (words := readable_names(classes)):
         return
@@ -125,7 +125,9 @@ def names(t: Trial, draw: int) -> Rows:
             texts, named = texts[:, 0], named[:, 0]
         scores.append(t.score(classes[(texts @ named.T).argmax(axis=1)]))
     yield "plain similarity", 0, max(scores)
-    yield "suggested", 0, t.score(t.model().fit(classes, classes, None, t.pool).predict(t.test))
+    examples, labels = zip(*examples_of(classes, t.pool, t.model()), strict=True)
+    model = t.model().fit(examples, labels, unlabelled=t.pool)
+    yield "suggested", 0, t.score(model.predict(t.test))
 
 
 def times() -> None:

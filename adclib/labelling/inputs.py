@@ -36,9 +36,9 @@ def read_labelled(paths: list[str], reading: dict[str, Any], usual: Any = None) 
             raise CorpusError(f"{path} holds ready-made features; SMART+ needs raw texts.")
         if corpus.source is None:  # as in some named corpora
             corpus.source = pd.DataFrame(
-                {"text": corpus.texts, "label": corpus.labels},
-                pd.RangeIndex(1, len(corpus) + 1, name="row"),
-            )
+                {"text": corpus.texts, "label": corpus.labels}
+            ).rename_axis("row")
+            corpus.source.index += 1
         usual = usual or corpus.text_columns
     corpus = _joined(corpora, reading.get("group_column")) if len(paths) > 1 else corpus
     if (blank := is_blank(corpus.texts)).any():
@@ -60,22 +60,15 @@ def _joined(corpora: list[Any], group_column: Any) -> Corpus:
         for n, c in enumerate(corpora)
     )
     rows, notes = pd.concat(frames, ignore_index=True), [f"Joined {len(corpora)} files."]
-    labels, texts = (
-        classes_of(rows["label"], "combined", "", notes),
-        twin_groups(rows["text"], False),
-    )
+    labels = classes_of(rows["label"], "combined", "", notes)
+    texts = twin_groups(rows["text"], near=False)
     kept = rows["file"] == rows["file"].groupby(texts).transform("max")
     overruled = ~kept & ~kept.groupby([texts, labels]).transform("any")
     print(*notes, f"They disagree on {len(set(texts[overruled])):,} text(s); the later file wins.")
-    source, groups = (
-        pd.concat(c.source.loc[:, ~c.source.columns.duplicated()] for c in corpora),
-        None,
-    )
-    if group_column:
-        table = Table("The labelled files", source)
-        groups = [
-            name or None for name in table.texts(*places_of(table, group_column, "group_column"))
-        ]
+    source = pd.concat(c.source.loc[:, ~c.source.columns.duplicated()] for c in corpora)
+    table = Table("The labelled files", source)
+    places = places_of(table, group_column, "group_column")
+    groups = [name or None for name in table.texts(*places)] if places else None
     changed = {"test": rows["test"].eq(True), "groups": groups, "source": source}
     return replace(corpora[0], texts=rows["text"], labels=labels, **changed).subset(kept)
 

@@ -24,8 +24,7 @@ def render(
     """The page of a model that was fitted on `corpus`."""
     answers, curve = (model.validation_.shares, corpus.labels, model.classes_), curve_of(model)
     steps = {step.threshold: step for step in curve.itertuples()}
-    classes = class_scores(*answers)
-    template = Path(__file__).with_suffix(".html.jinja").read_text(encoding="utf-8")
+    template = Path(__file__).with_suffix(".html.jinja").read_text("utf-8")
     return jinja2.Template(template, autoescape=True, trim_blocks=True).render(
         name=name,
         quality=quality,
@@ -34,5 +33,5 @@ def render(
         targets=[(target, steps.get(threshold_on(curve, target))) for target in TARGETS],
         pairs=confused_pairs(*answers)[:PAIRS],
         texts=corpus.texts,
-        classes=classes.assign(weakest=classes.iloc[:, 1:].min(axis=1)),
+        classes=class_scores(*answers),
     )

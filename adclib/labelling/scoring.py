@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from adclib.common import Array
+from adclib.common import Array, listed
 from adclib.corpora.corpus import Corpus
 from adclib.corpora.labels import spelling
 from adclib.labelling.inputs import read_labelled
@@ -17,7 +17,7 @@ from adclib.stats import LEVEL, mcnemar_test
 
 def evaluate(args: Any) -> None:
     """Print each model's scores, then the test between two. `args` are the command's."""
-    paths = list(filter(None, [args.model_file, args.older]))
+    paths = [args.model_file, *listed(args.older)]
     models = [load_model(path, args.model) for path in paths]
     corpus = read_labelled([args.labelled], args.reading, models[0].metadata_.get("text_columns"))
     if corpus.test is not None:
@@ -42,10 +42,8 @@ def _score(name: object, model: Any, corpus: Corpus, groups: Any) -> Array:
     known = dict(zip(map(spelling, classes), classes, strict=True))
     labels = pd.Index([known.get(spelling(label), label) for label in corpus.labels])
     answers = model.predict_proba(corpus.texts), labels, classes
-    (accuracy, low, high), given = (
-        accuracy_interval(*answers, groups),
-        classes[answers[0].argmax(axis=1)],
-    )
+    accuracy, low, high = accuracy_interval(*answers, groups)
+    given = classes[answers[0].argmax(axis=1)]
     print(
         f"\n{name}: accuracy {accuracy:.1%} (95% interval {low:.1%} to {high:.1%}), macro-F1 "
         f"{macro_f1(labels, given):.1%}, on {len(labels):,} documents."

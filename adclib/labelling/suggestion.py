@@ -8,9 +8,10 @@ from adclib.atomic import check_outputs
 from adclib.corpora.labels import spelling
 from adclib.errors import CorpusError, spelt
 from adclib.labelling.inputs import read_labelled, read_unlabelled
-from adclib.labelling.selection import MOST_POOL, ONE_IN, suggest_rows
+from adclib.labelling.selection import MOST_POOL, ONE_IN, examples_of, suggest_rows
 from adclib.labelling.training import classifier
-from adclib.methods.smart_plus.encoders import plan, readable_names
+from adclib.methods.smart_plus.encoders import plan
+from adclib.methods.smart_plus.self_training import candidates
 from adclib.tables.vocabulary import plain
 from adclib.tables.write import check_writable, write_table
 
@@ -22,21 +23,23 @@ def suggest(args: Any) -> None:
         raise CorpusError(f"{args.out} exists, and may hold labels. Delete it, or name a new file.")
     table, pool, columns = read_unlabelled(args)
     check_writable(args.out, table.frame[:0])
-    texts, labels = [], []
+    texts, labels = pool[:0], pool[:0]
     if args.labelled:
         with spelt("--labelled-"):
             corpus = read_labelled(args.labelled, args.reading, columns)
-        texts, labels = list(corpus.texts), list(corpus.labels)
-    known = set(map(spelling, labels))
-    names = [name for name in dict.fromkeys(args.classes) if spelling(name) not in known]
-    classes = sorted({*labels, *names})
-    # The same for every batch, so that they share their embeddings.
-    model = classifier(args).set_params(
-        tune=False, max_tokens=plan(pool[:: 1 + len(pool) // (MOST_POOL + 1)])[0]
-    )
-    names *= bool(model.model and readable_names(np.array(classes)))  # each stands in for a text
-    if fitted := len({*labels, *names}) > 1:
-        model.fit(texts + names, labels + names, unlabelled=pool)
+        texts, labels = corpus.texts, corpus.labels
+    # A class that has labels keeps their spelling.
+    classes = sorted({spelling(name): name for name in [*args.classes, *labels]}.values())
+    sample = pool[candidates(pool, texts, MOST_POOL)]
+    # One limit for the model and the sample, so that all the batches share their embeddings.
+    model = classifier(args).set_params(tune=False, max_tokens=plan([*texts, *sample])[0])
+    examples = examples_of(np.array(classes), sample, model) if args.classes else []
+    pairs = [
+        *zip(texts, labels, strict=True),
+        *(pair for pair in examples if pair[1] not in labels),
+    ]
+    if fitted := len({label for _, label in pairs}) > 1:
+        model.fit(*zip(*pairs, strict=True), unlabelled=sample)
 
     own = [place for place, name in enumerate(table.names) if plain(name) == "label"]
     filled = pool[np.char.strip(table.texts(*own)) != ""] if own else []

@@ -128,7 +128,7 @@ def write_suspects(path: Path | None, model: SmartPlusClassifier, corpus: Corpus
     if path is None:
         return
     ranked = rank_suspects(model.oof_proba_, corpus.labels, model.classes_)
-    rows = _as_it_came(corpus).iloc[ranked.index].copy()
+    rows = _as_it_came(corpus).take(ranked.index)
     rows[_apart("suggested_label", rows)] = ranked["suggested"]
     rows[_apart("suggested_confidence", rows)] = ranked["confidence"]
     rows[_apart("given_label_confidence", rows)] = cut(ranked["label_probability"])

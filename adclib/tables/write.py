@@ -167,7 +167,7 @@ def _excel(frame: pd.DataFrame) -> bytes:
                 elif cell not in (None, ""):  # `write` would take {=...} for a formula
                     sheet.write_string(row, column, _text(cell))
         if choices := frame.attrs.get("choices"):  # on a sheet, as a cell holds too short a list
-            hidden, at = book.add_worksheet("classes"), frame.columns.get_loc("label")
+            hidden, at = book.add_worksheet("classes"), list(frame).index("label")
             hidden.hide()
             for row, choice in enumerate(choices):
                 hidden.write_string(row, 0, choice)

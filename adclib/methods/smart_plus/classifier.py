@@ -128,7 +128,8 @@ class SmartPlusClassifier(MostProbableMixin, TextEstimator):
         self.classes_, codes = encode_labels(texts, y)
         self.groups_, self.language_ = self._groups(texts, groups), self._language(texts)
         seed, pool = seed_from(self.random_state), np.array(check_texts(unlabelled), object)
-        pool = pool[candidates(pool, texts, MOST_UNLABELLED)] if len(pool) else pool
+        if len(pool):
+            pool = pool[candidates(pool, texts, MOST_UNLABELLED)]
         embedders, self.n_unlabelled_ = self.embedders(every := np.r_[texts, pool]), len(pool)
         stack = stacking.Stacking(texts, codes, self.groups_, seed, self.n_jobs, pool)
         stack.add_words(extra, self.classes_)
@@ -241,10 +242,9 @@ class SmartPlusClassifier(MostProbableMixin, TextEstimator):
 
     def _groups(self, texts: Array, groups: Any) -> Array:
         """Twins share a fold, or the members would be judged on texts that they have learnt."""
-        if groups is not None:
-            check_consistent_length(texts, groups)
-            if len(missing := np.flatnonzero(pd.isna(np.asarray(groups, object)))):
-                raise ValueError(f"Document {missing[0]} has no group; expected one for each.")
+        check_consistent_length(texts, groups)
+        for missing in np.flatnonzero(pd.Series(groups, dtype=object).isna()):
+            raise ValueError(f"Document {missing} has no group; expected one for each.")
         together = twin_groups(texts, self.near_twins, groups)
         if len(set(together[~is_blank(texts)])) < 2:
             raise ValueError(

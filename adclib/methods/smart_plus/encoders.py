@@ -61,13 +61,15 @@ class Encoders:
     means: list[Array]
 
     @classmethod
-    def learn(cls, embedders: list[SentenceEmbedder], texts: Any) -> tuple[Self, dict[str, Array]]:
-        """Also returns the texts in each view."""
+    def learn(
+        cls, embedders: list[SentenceEmbedder], texts: Any, first: Any = None
+    ) -> tuple[Self, dict[str, Array]]:
+        """From all the texts, or the `first` so many. Also returns all of them in each view."""
         for embedder in embedders:
             embedder.revision = models.revision(embedder.model)
         encoders = cls([embedder.get_params() for embedder in embedders], [])
         vectors = encoders.embed(texts)
-        encoders.means = [each.mean(axis=0) for each in vectors]
+        encoders.means = [each[:first].mean(axis=0) for each in vectors]
         return encoders, encoders.views(vectors)
 
     def restore(self, given: list[Any]) -> None:

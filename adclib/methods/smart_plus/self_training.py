@@ -12,7 +12,7 @@ from adclib.twins import twin_groups
 
 MOST_UNLABELLED = 5_000
 ROUNDS = 3
-SUREST = 0.8  # of each class's guesses; the rest are too often wrong
+DOUBTFUL = 0.15  # this share of the guesses, those with the smallest margins, is not learnt
 OUTWEIGH = 8  # the guesses count for at most this many times the labels
 
 
@@ -36,12 +36,12 @@ def guess(
     seen, codes = np.unique(codes, return_inverse=True)
     times = 1 + len(pool) // (OUTWEIGH * len(train))
     train, codes, scores = train.repeat(times), codes.repeat(times), scores[:, seen]
-    for _ in range(ROUNDS if vectors is not None else 0):
-        member = lda(vectors[np.r_[train, pool]], np.r_[codes, scores.argmax(axis=1)])
-        scores = member.decision_function(vectors[pool])
-    guesses = scores.argmax(axis=1)
-    sure = pd.Series(-margins(scores)).groupby(guesses).rank(pct=True) <= SUREST
-    return np.r_[train, pool[sure]], seen[np.r_[codes, guesses[sure]]]
+    for left in range(0 if vectors is None else ROUNDS, -1, -1):
+        sure = (margin := margins(scores)) >= np.quantile(margin, DOUBTFUL)
+        rows, guesses = np.r_[train, pool[sure]], np.r_[codes, scores.argmax(axis=1)[sure]]
+        if left:
+            scores = lda(vectors[rows], guesses).decision_function(vectors[pool])
+    return rows, seen[guesses]
 
 
 def margins(scores: Array) -> Array:

@@ -76,7 +76,8 @@ class Stacking:
 
     def add_embeddings(self, embedders: list[SentenceEmbedder], classes: Array, tune: bool) -> None:
         """Add the members on embeddings, on the classes' names, and on a tuned encoder."""
-        self.ensemble.encoders, views = Encoders.learn(embedders, self.X[TEXTS])
+        # Centred on a pool that one class fills, half of that class would look like the others.
+        self.ensemble.encoders, views = Encoders.learn(embedders, self.X[TEXTS], len(self.codes))
         self.X |= views
         self._add_ready()
         if names := readable_names(classes):

@@ -20,7 +20,7 @@ def test_guesses_move_a_boundary_into_the_gap_between_two_clusters():
     assert np.mean(first.argmax(axis=1) == truth[2:]) < 0.92
     rows, codes = self_training.guess(vectors.astype("f4"), *given)
     assert (codes == 3 * truth[rows]).all()  # and no class that the labelled rows lack
-    assert len(set(rows)) - 2 == pytest.approx(0.8 * 398, abs=2)
+    assert len(set(rows)) - 2 == pytest.approx(0.85 * 398, abs=2)
 
 
 def test_the_pool_helps_and_a_saved_model_answers_alike(tmp_path):
@@ -70,6 +70,19 @@ def test_embeddings_learn_from_the_pool_and_the_shortcut_keeps_its_members(revie
     logits = (plus.member_scores(rest) * plus.combiner_.weights).sum(axis=2) + plus.combiner_.bias
     assert (logits.argmax(axis=1) == plus.assess(rest)[0].argmax(axis=1))[new].all()
     assert plus.score(rest, reviews.labels) > 0.7
+
+
+def test_a_pool_that_one_class_fills_changes_no_member_that_learns_from_labels_alone(reviews):
+    few, pool = reviews.sample(10), reviews.texts[reviews.labels == "negative"]
+    alone, helped = (
+        SmartPlusClassifier(tune=False).fit(few.texts, few.labels, unlabelled=texts)
+        for texts in ([], pool)
+    )
+    for name in "embedding_lda", "embedding_names":
+        one, other = (
+            m.member_scores(pool)[..., list(m.members_).index(name)] for m in (alone, helped)
+        )
+        np.testing.assert_allclose(one, other, atol=0.02)
 
 
 @pytest.mark.parametrize("pool", [[], [""], ["one text"], ["same"] * 9])
