@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.extmath import row_norms
 from sklearn.utils.validation import validate_data
 
 from adclib.common import Array, Matrix
@@ -53,5 +52,7 @@ def unit(X: Matrix) -> Matrix:
     """Vectors at length one, along the last axis. Empty ones stay empty."""
     if not sparse.issparse(X):
         return X / np.linalg.norm(X, axis=-1, keepdims=True).clip(min=1e-6)
-    data = X.data / np.repeat(row_norms(X), np.diff(X.indptr)).clip(min=1e-30)
+    X = sparse.csr_array(X)
+    norms = np.sqrt((X * X).sum(axis=1))  # right for a cell that is stored twice, too
+    data = X.data / np.repeat(norms, np.diff(X.indptr)).clip(min=1e-30)
     return sparse.csr_array((data, X.indices, X.indptr), X.shape)

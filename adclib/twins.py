@@ -15,6 +15,7 @@ import string
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable
+from itertools import chain
 from zlib import crc32
 
 import numpy as np
@@ -35,7 +36,8 @@ SEPARATORS = (string.punctuation + "\x1c\x1d\x1e\x1f").encode()
 TO_SPACES = bytes.maketrans(SEPARATORS, b" " * len(SEPARATORS))
 CROWD = (10, 50)  # a tenth of the distinct texts, within these bounds, and at most a third
 OPENING = 1_500  # bytes of each text that step 3 compares
-BLOCK = 5_000  # texts handled at once
+BLOCK = 5_000  # texts compared with all others at once
+ODD = 0x9E3779B97F4A7C15  # a large odd number mixes hashes well
 
 
 def twin_groups(texts: Iterable[str], near: bool = True, groups: Array | None = None) -> Array:
@@ -105,42 +107,28 @@ def _originals(texts: list[bytes], crowd: int) -> Array:
 
 def _alike(texts: list[bytes], crowd: int) -> Array:
     """Link texts that share 60% of the shorter one's rare runs, and a third of the longer one's."""
-    bits = np.uint64(len(texts).bit_length())
-    entries = np.concatenate([_runs(texts, n, bits) for n in range(0, len(texts), BLOCK)])
-    entries.sort()
-    entries = entries[np.diff(entries, prepend=~entries[:1]) != 0]
-    owners, runs = (entries % (1 << bits)).astype(np.int32), entries >> bits
-    holders = np.diff(np.flatnonzero(np.diff(runs, prepend=~runs[:1])), append=len(runs))
-    sizes = np.bincount(owners[np.repeat(holders <= crowd, holders)], minlength=len(texts))
-
-    shared = (holders > 1) & (holders <= crowd)
-    owners, starts = owners[np.repeat(shared, holders)], np.r_[0, np.cumsum(holders[shared])]
-    by_run = sparse.csr_array(
-        (np.ones(len(owners), np.int16), owners, starts), (len(starts) - 1, len(texts))
-    )
-    by_text, links = by_run.T.tocsr(), []
+    runs = _runs(texts)
+    holders = runs.sum(axis=0)
+    sizes = runs @ (holders <= crowd)
+    by_text = runs[:, (holders > 1) & (holders <= crowd)]
+    by_run, links = by_text.T.tocsr(), []
     for start in range(0, len(texts), BLOCK):
         common = (by_text[start : start + BLOCK] @ by_run).tocoo()
-        enough = common.data >= 3
-        a, b, count = common.row[enough] + start, common.col[enough], common.data[enough]
-        close = (count >= 0.6 * np.minimum(sizes[a], sizes[b])) & (
-            3 * count >= np.maximum(sizes[a], sizes[b])
-        )
-        links.append([a[close], b[close]])
+        pairs, count = np.array([common.row + start, common.col]), common.data
+        shorter, longer = np.sort(sizes[pairs], axis=0)
+        links.append(pairs[:, (count >= 3) & (count >= 0.6 * shorter) & (3 * count >= longer)])
     a, b = np.concatenate(links, axis=1)
     return _components(a, b, len(texts))
 
 
-def _runs(texts: list[bytes], start: int, bits: np.uint64) -> Array:
-    """A hash of each run of three words in a block, with its text's number in the low bits."""
-    block = [text.rstrip() for text in texts[start : start + BLOCK]]
-    words = np.fromiter(map(crc32, b" ".join(block).split(b" ")), np.uint64)
-    owners = np.repeat(
-        np.arange(start, start + len(block), dtype=np.uint64), [t.count(b" ") + 1 for t in block]
-    )
-    odd = np.uint64(0x9E3779B97F4A7C15)
-    hashes = ((words[:-2] * odd + words[1:-1]) * odd + words[2:]) * odd
-    return (hashes >> bits << bits | owners[2:])[owners[:-2] == owners[2:]]
+def _runs(texts: list[bytes]) -> sparse.csr_array:
+    """A row per text and a column per run of three words, which is known by its hash."""
+    words = np.fromiter(map(crc32, chain.from_iterable(map(bytes.split, texts))), np.uint64)
+    owners = np.repeat(np.arange(len(texts)), [len(text.split()) for text in texts])
+    inside = owners[:-2] == owners[2:]
+    columns, runs = pd.factorize(((words[:-2] * ODD + words[1:-1]) * ODD + words[2:])[inside])
+    cells = np.ones(len(columns), "i4"), (owners[2:][inside], columns)
+    return sparse.csr_array(cells, (len(texts), len(runs))).sign()
 
 
 def _components(a: Array, b: Array, size: int) -> Array:

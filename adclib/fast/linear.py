@@ -69,10 +69,10 @@ class Sgd(LinearMember):
             model = SGDClassifier(**settings).fit(X, codes)
             return model.coef_, model.intercept_
 
-        from adclib.fast.sgd_loop import fit_all_classes
+        from adclib.fast.all_classes import fit_sgd
 
         rng = np.random.RandomState(settings.pop("random_state"))
-        weights, intercept = fit_all_classes(X, codes, rng=rng, **settings)
+        weights, intercept = fit_sgd(X, codes, rng=rng, **settings)
         return weights.T, intercept
 
 

@@ -1,6 +1,5 @@
 """MetaLazy: fit a small model on each query's neighbourhood (Mendes et al., CIKM 2020)."""
 
-import hashlib
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -48,8 +47,7 @@ def draw_pairs(query: Matrix, count: int, seed: int) -> Array:
     terms, weights = query.indices[query.data > 0], query.data[query.data > 0].astype(np.float64)
     if len(terms) < 2 or not count:
         return np.empty((0, 2), dtype=int)
-    digest = hashlib.blake2b(terms.astype("<i8").tobytes(), digest_size=4).digest()
-    rng = np.random.default_rng([seed, int.from_bytes(digest)])
+    rng = np.random.default_rng([seed, *terms])
     # The first two of a race with exponential times are a weighted draw without replacement.
     first = (rng.exponential(size=(count, len(terms))) / weights).argpartition(1)[:, :2]
     return np.array(sorted({tuple(sorted(pair)) for pair in terms[first].tolist()}))

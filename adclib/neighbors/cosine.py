@@ -7,9 +7,7 @@ from importlib.util import find_spec
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.utils import gen_batches
-from sklearn.utils.extmath import row_norms
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from adclib.common import (
@@ -19,22 +17,18 @@ from adclib.common import (
     check_count,
     check_option,
 )
-from adclib.matrices import FORMAT, canonical, like, unit
+from adclib.matrices import FORMAT, unit
 from adclib.neighbors.cpu_index import STEPS
+from adclib.representations.models import device
 from adclib.threads import in_threads
 
 BACKENDS = ("auto", "cpu", "torch", "cuml")
 GPU_ROWS = 5_000  # below this, "auto" stays on the CPU: starting CUDA would take longer
-DENSE_CELLS = 2**23  # of sparse queries, filled in at once for a dense index
 
 
 def has_cuda() -> bool:
     """Whether torch sees a GPU. Without an NVIDIA driver, torch is not even imported."""
-    if not shutil.which("nvidia-smi"):
-        return False
-    import torch
-
-    return torch.cuda.is_available()
+    return bool(shutil.which("nvidia-smi")) and device() == "cuda"
 
 
 def check_backend(backend: str) -> None:
@@ -104,13 +98,11 @@ class CosineNeighbors(VectorEstimator):
         X = self._checked(X, reset=False)
         if self._index is None:
             self._build_index()
-        filled_in = sparse.issparse(X) and not sparse.issparse(self.rows_)
-        step = min(self._index.step, DENSE_CELLS // X.shape[1] if filled_in else X.shape[0])
 
         def search(rows: slice) -> tuple[Array, Array]:
-            return self._index.search(like(X[rows], self.rows_), k)
+            return self._index.search(X[rows].astype(self.rows_.dtype), k)
 
-        blocks = list(gen_batches(X.shape[0], max(1, step)))
+        blocks = list(gen_batches(X.shape[0], max(1, self._index.step)))
         found = in_threads(search, blocks, self.n_jobs if self.backend_ == "cpu" else 1)
         similarities, indices = map(np.vstack, zip(*found, strict=True))
         similarities = np.minimum.accumulate(similarities.clip(-1, 1), axis=1, dtype=np.float64)
@@ -118,15 +110,8 @@ class CosineNeighbors(VectorEstimator):
         return similarities, indices
 
     def _checked(self, X: Matrix, reset: bool) -> Matrix:
-        """Valid rows at length one. A vectoriser leaves columns unsorted, which is harmless and
-        slow to mend, so only rows of another kind are put in canonical form.
-        """
-        X = validate_data(self, X, reset=reset, **FORMAT)
-        if sparse.issparse(X) and not X.has_canonical_format:
-            sample = X[:: 1 + X.shape[0] // 50]
-            if canonical(sample).nnz < sample.nnz or {*row_norms(X).round(4)} - {0, 1}:
-                X = canonical(X)
-        return unit(X)
+        """Valid rows at length one. Their columns stay unsorted, as sorting them is slow."""
+        return unit(validate_data(self, X, reset=reset, **FORMAT))
 
     def _build_index(self) -> None:
         check_backend(self.backend)

@@ -6,9 +6,8 @@ from scipy import sparse
 from sklearn.utils.extmath import row_norms
 
 from adclib.common import Array, Matrix
-from adclib.matrices import canonical
+from adclib.matrices import canonical, like
 from adclib.neighbors import cpu_index
-from adclib.neighbors.cpu_index import STEPS, ranking_keys
 
 CELLS_PER_BATCH = 2**28
 
@@ -17,10 +16,10 @@ class Index:
     """cuML's brute-force search. Rows where its order of ties could matter go to the CPU."""
 
     def __init__(self, rows: Matrix) -> None:
-        self.reference, self.size = cpu_index.Index(rows), rows.shape[0]
+        self.reference, self.rows = cpu_index.Index(rows), rows
         # An empty row's cosine is undefined, so cuML sees only the others.
-        self.filled = np.flatnonzero(row_norms(rows) > 0)
-        self.step = max(1, CELLS_PER_BATCH // self.size)
+        self.filled = np.flatnonzero(row_norms(rows))
+        self.step = max(1, CELLS_PER_BATCH // max(rows.shape))
         # One batch for the index: merging batches is limited to k = 1024.
         batches = {"batch_size_index": len(self.filled), "batch_size_query": self.step}
         self.model = NearestNeighbors(
@@ -35,18 +34,16 @@ class Index:
     def search(self, queries: Matrix, k: int) -> tuple[Array, Array]:
         """The k best similarities and their indices, best first."""
         similarities = np.zeros((queries.shape[0], k + 1))
-        indices = np.zeros((queries.shape[0], k + 1), dtype=np.intp)
-        asked = np.flatnonzero(row_norms(queries) > 0)
+        indices, asked = similarities.astype(int), np.flatnonzero(row_norms(queries))
         if k < len(self.filled) and len(asked):
-            distances, found = self.model.kneighbors(_for_cuml(queries[asked]), n_neighbors=k + 1)
-            keys = ranking_keys(1 - distances, self.filled[found], self.size)
-            order = np.argsort(keys, axis=1)
-            similarities[asked] = np.take_along_axis(1 - distances, order, axis=1)
-            indices[asked] = np.take_along_axis(self.filled[found], order, axis=1)
+            distances, found = self.model.kneighbors(
+                _for_cuml(like(queries[asked], self.rows)), k + 1
+            )
+            order = np.arange(len(asked))[:, None], np.lexsort((found, distances.round(6)))
+            similarities[asked], indices[asked] = 1 - distances[order], self.filled[found[order]]
 
-        last, beyond = np.rint(similarities[:, k - 1 :].T * STEPS)
-        unsure = np.flatnonzero((last == beyond) | (last <= 0))
-        if len(unsure):
+        last, beyond = similarities[:, k - 1 :].T.round(6)
+        if (unsure := last <= beyond.clip(min=0)).any():
             similarities[unsure, :k], indices[unsure, :k] = self.reference.search(
                 queries[unsure], k
             )
@@ -54,6 +51,4 @@ class Index:
 
 
 def _for_cuml(X: Matrix) -> Matrix:
-    if sparse.issparse(X):
-        return sparse.csr_matrix(canonical(X), dtype=np.float32)
-    return X.astype(np.float32)
+    return (sparse.csr_matrix(canonical(X)) if sparse.issparse(X) else X).astype(np.float32)

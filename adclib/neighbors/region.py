@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from adclib.common import Array
 
 
@@ -21,5 +19,4 @@ class Region(NamedTuple):
 
     def sum(self, hits: Array) -> Array:
         """Each member's hits among the neighbours: (queries, members)."""
-        worth = self.similarities > 0
-        return np.column_stack([(worth * column[self.indices]).sum(axis=1) for column in hits.T])
+        return (hits[self.indices] * (self.similarities > 0)[..., None]).sum(axis=1)

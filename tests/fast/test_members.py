@@ -1,4 +1,5 @@
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from sklearn.svm import SVC
 
 from adclib import SmartClassifier, TunedClassifier, TunedSvmClassifier, bag_of_words
 from adclib.fast.linear import Sgd
-from adclib.fast.sgd_loop import fit_all_classes
+from adclib.fast.all_classes import fit_sgd
 from adclib.fast.svm import KernelSvm
 from adclib.matrices import canonical
 from adclib.methods import members as pool
@@ -78,7 +79,7 @@ def test_the_loop_takes_sgd_classifiers_steps(loss, penalty, rate):
         "max_iter": epochs,
     }
     expected = SGDClassifier(**settings, shuffle=False, tol=None).fit(X, y)
-    weights, intercepts = fit_all_classes(X, y, rng=None, **settings)
+    weights, intercepts = fit_sgd(X, y, rng=SimpleNamespace(permutation=np.arange), **settings)
     tolerance = 1e-4 * np.abs(expected.coef_).max()
     np.testing.assert_allclose(weights.T, expected.coef_, atol=tolerance)
     np.testing.assert_allclose(intercepts, expected.intercept_, atol=tolerance)

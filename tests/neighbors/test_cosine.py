@@ -71,8 +71,7 @@ def test_k_past_the_rows_is_one_error(backend):
 def test_blocks_threads_and_pickling_change_nothing(backend, monkeypatch):
     X = sparse.random_array((90, 20), density=0.2, rng=0, format="csr")
     whole = CosineNeighbors(backend=backend).fit(X).kneighbors(X)
-    monkeypatch.setattr(cpu_index, "ROWS_PER_PRODUCT", 7)
-    monkeypatch.setattr(cpu_index, "CELLS_PER_BLOCK", 200)
+    monkeypatch.setattr(cpu_index, "CELLS_PER_BLOCK", 600)
     monkeypatch.setattr(torch_index, "CPU_BYTES", 20_000)
     index = pickle.loads(pickle.dumps(CosineNeighbors(backend=backend, n_jobs=2).fit(X)))
     np.testing.assert_allclose(index.kneighbors(X), whole, atol=1e-6)
@@ -106,8 +105,7 @@ def test_rows_must_be_finite(form, value):
 
 
 @backends
-def test_sparse_queries_of_a_dense_index_are_filled_in_by_blocks(backend, monkeypatch):
-    monkeypatch.setattr(cosine, "DENSE_CELLS", 10**5)
+def test_sparse_queries_of_a_dense_index_are_not_filled_in(backend):
     rows = np.random.RandomState(0).rand(4, 5000)
     queries = sparse.random_array((2000, 5000), density=0.001, rng=0, format="csr")  # 80 MB, dense
     index = CosineNeighbors(4, backend=backend).fit(rows)

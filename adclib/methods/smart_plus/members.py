@@ -93,14 +93,12 @@ def _kernel(A: Array, B: Array, gamma: float) -> Array:
     return np.exp(gamma * (A @ B.T - 1))
 
 
-def svm(X: Matrix, codes: Array, scales: Array | None = None) -> Linear:
+def svm(X: Matrix, codes: Array, scales: Any = None) -> Linear:
     """A linear SVM for each class, in which a small class's texts count for more."""
-    from adclib.fast.svm_loop import fit_svms  # here, as predicting should not wait for numba
+    from adclib.fast.all_classes import fit_svms  # here, as predicting should not wait for numba
 
     sizes, epochs = np.bincount(codes).clip(min=1), np.clip(UPDATES // len(codes), 4, 20)
-    weights, intercept = fit_svms(
-        X, codes, (sizes.mean() / sizes).clip(min=1), scales, epochs=epochs
-    )
+    weights, intercept = fit_svms(X, codes, (sizes.mean() / sizes).clip(min=1), scales, epochs)
     return Linear(halved(weights), intercept)
 
 

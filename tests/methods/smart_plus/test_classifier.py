@@ -18,7 +18,7 @@ from sklearn.utils import estimator_checks
 
 from adclib import SentenceEmbedder, SmartClassifier, SmartPlusClassifier, load_corpus, load_model
 from adclib.fast import term_counts
-from adclib.fast.svm_loop import fit_svms
+from adclib.fast.all_classes import fit_svms
 from adclib.labelling.quality import accuracy_interval
 from adclib.matrices import canonical, unit
 from adclib.methods.smart_plus import combiner, encoders, members, terms
