@@ -15,7 +15,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import LinearSVC
 
 from adclib.blame import located
-from adclib.common import Array, Matrix
+from adclib.common import Array, Matrix, Record
 from adclib.errors import ParameterError
 from adclib.methods.bert import BERT, FineTunedBertClassifier
 from adclib.methods.members import GRIDS
@@ -53,11 +53,11 @@ class Catalogue:
         seed = {"random_state": p.seed}
         tuning = seed | {"search": p.search, "twins_together": p.twins_together}
         self.words = "passthrough" if texts is None else bag_of_words(language=p.language)
-        self.members: dict[str, Any] = {name: name for name in GRIDS}
+        self.members: Record = {name: name for name in GRIDS}
         self.members["random_forest"] = "random_forest", {"n_estimators": p.forest_trees}
-        self.rules: dict[str, Any] = {name: name for name in RULES}
+        self.rules: Record = {name: name for name in RULES}
 
-        self.representations: dict[str, Any] = {}
+        self.representations: Record = {}
 
         lazy = MetaLazyClassifier(
             p.metalazy_k,
@@ -164,7 +164,7 @@ def last_layer(vectors: Array) -> Array:
     return np.hsplit(vectors, round(float(vectors[0] @ vectors[0])))[0]
 
 
-def record_member(member: TunedClassifier, queries: Matrix) -> dict[str, Any]:
+def record_member(member: TunedClassifier, queries: Matrix) -> Record:
     """All that a `Pool` reads of a member's fit."""
     return {
         "hits": member.hits_,
@@ -179,13 +179,13 @@ def record_member(member: TunedClassifier, queries: Matrix) -> dict[str, Any]:
     }
 
 
-def record_neighbors(smart: SmartClassifier, queries: Matrix) -> dict[str, Any]:
+def record_neighbors(smart: SmartClassifier, queries: Matrix) -> Record:
     rows, k = smart.validation_indices_, max(WIDEST_K, smart.k)
     similarities, indices = smart.finder_.index.most_similar(queries, min(k, len(rows)))
     return {"validation_rows": rows, "similarities": similarities, "indices": indices.astype("i4")}
 
 
-def record_plus(plus: SmartPlusClassifier, texts: Array) -> dict[str, Any]:
+def record_plus(plus: SmartPlusClassifier, texts: Array) -> Record:
     """All that chapter 08 reads of a fit."""
     answers = {"scores": plus.member_scores(texts), "probabilities": plus.predict_proba(texts)}
     return (
@@ -193,7 +193,7 @@ def record_plus(plus: SmartPlusClassifier, texts: Array) -> dict[str, Any]:
     )
 
 
-def _execute(path: Path) -> dict[str, Any]:
+def _execute(path: Path) -> Record:
     """A file's names. Its functions travel to workers by value; it may import files beside it."""
     if not path.is_file():
         raise ParameterError(f"The extensions file {path.absolute()} does not exist.")

@@ -4,11 +4,12 @@ import os
 import re
 import sys
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from functools import cache
 from multiprocessing import parent_process
 from numbers import Integral
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, dataclass_transform
 
 import numpy as np
 import platformdirs
@@ -21,14 +22,21 @@ from tqdm import tqdm
 Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Any  # a dense array or a SciPy sparse matrix
 Texts: TypeAlias = Iterable[str]
+Record: TypeAlias = dict[str, Any]  # values of any kind, by name
 
 thread_pools = cache(ThreadpoolController)  # finding them takes milliseconds
 
 RELAY = "ADCLIB_RELAY"  # a folder through which kernels report to `adclib study`
 PROGRESS = "text/x-adclib-progress"  # the kind of output that goes to its bar
-STEP = "{desc}: {unit} {under_way} of {total}"
+STEP = "{desc}: {n} of {total} {unit}s done"
 BAR = STEP + " |{bar:12}| {remaining} left"
 _open_bars: list[tuple[Any, Any]] = []  # each with the line that it is drawn on, outermost first
+
+
+@dataclass_transform()
+def stores_parameters(estimator: Any) -> Any:
+    """Give an estimator a constructor that stores its fields, as scikit-learn requires."""
+    return dataclass(estimator, eq=False, repr=False)
 
 
 class VectorEstimator(BaseEstimator):
@@ -75,7 +83,7 @@ def listed(option: Any) -> list[Any]:
     return list(option) if isinstance(option, list | tuple) else [option] * (option is not None)
 
 
-def check_texts(texts: Iterable[str]) -> list[str]:
+def check_texts(texts: Texts) -> list[str]:
     """Return the documents as a list, naming the first that is not a string."""
     if isinstance(texts, str | bytes) or getattr(texts, "ndim", 1) != 1:
         raise ValueError(f"Expected a flat sequence of texts, got a {type(texts).__name__}.")
@@ -119,15 +127,6 @@ class _Line:
         else:
             self.handle = display(line, raw=True, display_id=True)
 
-    def flush(self) -> None:
-        pass
-
-
-class _Bar(tqdm):
-    @property
-    def format_dict(self) -> Any:
-        return super().format_dict | {"under_way": min(int(self.n) + 1, self.total or 0)}
-
 
 def watched() -> Any:
     """Where a person would see a bar, if anywhere."""
@@ -151,6 +150,6 @@ def progress(description: str, total: int, unit: str = "step", items: Any = None
         description = f"{STEP.format(**outer.format_dict, desc=outer.desc)} · {description}"
     layout, delay = (STEP, 0) if RELAY in os.environ else (BAR, 2)
     style: Any = {"position": 0, "leave": False, "bar_format": layout, "delay": delay, "unit": unit}
-    bar = _Bar(items, description, total, file=line, disable=line is None, **style)
+    bar = tqdm(items, description, total, file=line, disable=line is None, **style)
     _open_bars.append((bar, line))
     return bar

@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils import gen_batches
 from sklearn.utils.validation import validate_data
 
-from adclib.common import Array, Matrix
+from adclib.common import Array, Matrix, Record
 
-FORMAT: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
+FORMAT: Record = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
+CELLS_PER_BLOCK = 2**20  # of a matrix that is computed a block of rows at a time
 
 
 def canonical(X: Matrix) -> Matrix:
@@ -56,3 +58,8 @@ def unit(X: Matrix) -> Matrix:
     norms = np.sqrt((X * X).sum(axis=1))  # right for a cell that is stored twice, too
     data = X.data / np.repeat(norms, np.diff(X.indptr)).clip(min=1e-30)
     return sparse.csr_array((data, X.indices, X.indptr), X.shape)
+
+
+def row_blocks(rows: int, width: int) -> Any:
+    """Slices of the rows of a matrix that may be too large to hold at once."""
+    return gen_batches(rows, 1 + CELLS_PER_BLOCK // width)

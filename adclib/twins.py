@@ -14,8 +14,8 @@ import re
 import string
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable
 from itertools import chain
+from typing import Any
 from zlib import crc32
 
 import numpy as np
@@ -23,7 +23,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from adclib.common import Array
+from adclib.common import Array, Texts
 
 REPLY = re.compile(
     r"(\s*(re|res|fwd?|enc|rv|aw|wg|tr|sv)\s*(\[\d+\])?\s*:|\s*rt @\w+:?"
@@ -40,7 +40,7 @@ BLOCK = 5_000  # texts compared with all others at once
 ODD = 0x9E3779B97F4A7C15  # a large odd number mixes hashes well
 
 
-def twin_groups(texts: Iterable[str], near: bool = True, groups: Array | None = None) -> Array:
+def twin_groups(texts: Texts, near: bool = True, groups: Array | None = None) -> Array:
     """Number the texts, in order of first appearance, so that twins share a number.
 
     With `near=False`, twins are texts equal but for white space. Texts that share a value
@@ -53,12 +53,12 @@ def twin_groups(texts: Iterable[str], near: bool = True, groups: Array | None = 
     """
     if groups is not None:
         return joined(twin_groups(texts, near), groups)
-    numbers: dict[str | bytes, int] = {}
+    numbers: dict[Any, int] = {}
     keys = (_words(t) if near else " ".join(t.split()) for t in texts)
     groups = np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=int)
     if not near or len(numbers) < 2:
         return groups
-    distinct = [key for key in numbers if isinstance(key, bytes)]
+    distinct = list(numbers)
     crowd = min(int(np.clip(len(distinct) // 10, *CROWD)), max(len(distinct) // 3, 2))
     originals, family = np.unique(_originals(distinct, crowd), return_inverse=True)
     alike = _alike([distinct[number][:OPENING] for number in originals], crowd)

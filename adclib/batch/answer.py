@@ -4,12 +4,11 @@ import os
 import shlex
 import subprocess
 import sys
-from typing import Any
 
 import pandas as pd
 
 from adclib.batch.chapters import Chapter
-from adclib.common import listed
+from adclib.common import Record, listed
 from adclib.corpora.load import NAMES
 from adclib.runs.results import Results
 from adclib.runs.score_files import PLUS, PLUS_ON_WORDS
@@ -21,7 +20,7 @@ CONFUSIONS = 3
 BEST_MEMBER = "Best member"  # another classifier in each fold, so it cannot be the answer
 
 
-def answer(study: Study, chapters: list[Chapter]) -> dict[str, Any] | None:
+def answer(study: Study, chapters: list[Chapter]) -> Record | None:
     """What the report's template needs, from the scores that these very chapters wrote. None if
     they wrote none.
     """
@@ -40,7 +39,7 @@ def answer(study: Study, chapters: list[Chapter]) -> dict[str, Any] | None:
     return found | _quality(study, results.only(str(plus or best)).predictions)
 
 
-def _quality(study: Study, answers: pd.DataFrame) -> dict[str, Any]:
+def _quality(study: Study, answers: pd.DataFrame) -> Record:
     """Accuracy over all tested documents, beside the best that one constant answer can do."""
     answers = answers.drop_duplicates("document")  # of several repeats, the first counts
     labels, right = answers["label"], answers["label"] == answers["prediction"]

@@ -17,7 +17,7 @@ from papermill.parameterize import parameterize_notebook
 from tqdm import tqdm
 
 from adclib.atomic import save
-from adclib.common import PROGRESS, RELAY
+from adclib.common import PROGRESS, RELAY, Record
 from adclib.errors import ParameterError, reading
 from adclib.runs.score_files import SCORES
 from adclib.study.outputs import NO_EMBEDDINGS
@@ -111,7 +111,7 @@ class _Client(NotebookClient):
         return super().output(outs, msg, display_id, cell_index)
 
 
-def execute(chapter: Chapter, given: dict[str, Any], kernel: str, relay: Path, bar: Any) -> None:
+def execute(chapter: Chapter, given: Record, kernel: str, relay: Path, bar: Any) -> None:
     """Run a chapter as far as it goes, with the parameters `given` in place of its own.
 
     papermill injects them. Its own loop is not used: it takes braces in a path for fields.

@@ -15,7 +15,7 @@ from adclib.atomic import replacing
 from adclib.batch import chapters
 from adclib.batch.chapters import Chapter
 from adclib.batch.report import write_report
-from adclib.common import watched
+from adclib.common import Record, watched
 from adclib.errors import ParameterError
 from adclib.runs.evaluation import connect
 from adclib.study.outputs import NO_EMBEDDINGS
@@ -31,7 +31,7 @@ class Run:
     """A corpus and its chapters. They get only what the user has `given`, and keep the rest."""
 
     study: Study
-    given: dict[str, Any]
+    given: Record
     chapters: list[Chapter]
 
 
@@ -64,7 +64,7 @@ def study(args: Any) -> int:
     return int(bool(failed))
 
 
-def prepare(targets: list[str], overrides: dict[str, Any], kernel: str) -> list[Run]:
+def prepare(targets: list[str], overrides: Record, kernel: str) -> list[Run]:
     """Open every study, so that a fault in any of them shows before the long work."""
     files = (".yml", ".yaml")
     given = [read_file(Path(t)) if Path(t).suffix in files else {"dataset": t} for t in targets]

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from adclib.common import Array, Matrix, check_texts
+from adclib.common import Array, Matrix, Record, check_texts
 from adclib.errors import CorpusError
 from adclib.splits import stratified_sample
 from adclib.twins import twin_groups
@@ -56,11 +56,11 @@ class Corpus:
             if len(values) != len(self.texts):
                 raise CorpusError(f"Got {len(self.texts)} texts but {len(values)} in {name}.")
 
-    def _by_document(self) -> dict[str, Any]:
+    def _by_document(self) -> Record:
         names = "texts", "labels", "test", "groups", "source"
         return {name: v for name in names if (v := getattr(self, name)) is not None}
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> Record:
         """Workers get the documents, without the other columns of the reader's table."""
         return self.__dict__ | {"source": None}
 

@@ -5,18 +5,17 @@ import re
 import time
 import tomllib
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 import pooch
 import requests
 
-from adclib.common import cache_folder, watched
+from adclib.common import Record, cache_folder, watched
 from adclib.errors import CorpusError
 
 ZENODO, ZENODO_API = "https://doi.org/10.5281/zenodo.", "https://zenodo.org/api/records"
 # Zenodo turns away clients that do not name themselves when it is busy.
-REQUEST: dict[str, Any] = {"headers": {"User-Agent": "adclib"}, "timeout": 30}
+REQUEST: Record = {"headers": {"User-Agent": "adclib"}, "timeout": 30}
 RETRIES, LONGEST_WAIT = 3, 120  # seconds, if the server names its own
 # requests reports a stall as a lost connection, so faults are told apart by their messages.
 CUT = "Connection broken|Read timed out"

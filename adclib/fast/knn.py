@@ -1,13 +1,12 @@
 """The kNN member, whose answers are the same on every processor and backend."""
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.metrics import pairwise_distances_chunked
 
-from adclib.common import Array, Matrix, MostProbableMixin
+from adclib.common import Array, Matrix, MostProbableMixin, stores_parameters
 from adclib.neighbors.cosine import CosineNeighbors
 from adclib.neighbors.cpu_index import top
 from adclib.splits import shuffled
@@ -20,7 +19,7 @@ def tally(labels: Array, weights: Array, classes: int) -> Array:
     return totals.reshape(-1, classes).astype(float, copy=False)
 
 
-@dataclass(eq=False, repr=False)
+@stores_parameters
 class Knn(MostProbableMixin, BaseEstimator):
     """`KNeighborsClassifier`, with k capped at the training size and a choice of backend."""
 

@@ -3,8 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy import sparse
@@ -13,7 +12,7 @@ from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import LinearSVC
 
-from adclib.common import Array, Matrix, thread_pools
+from adclib.common import Array, Matrix, Record, stores_parameters, thread_pools
 
 LOOP_CLASSES = 4  # with fewer, SGDClassifier is about as fast as the all-classes loop
 
@@ -51,7 +50,7 @@ class LinearMember(ClassifierMixin, BaseEstimator):
         return self.classes_[self.decision_function(X).argmax(axis=1)]
 
 
-@dataclass(eq=False, repr=False)
+@stores_parameters
 class Sgd(LinearMember):
     """`SGDClassifier` with eta0 = 0.01."""
 
@@ -64,7 +63,7 @@ class Sgd(LinearMember):
     def _solve(self, X: Matrix, codes: Array) -> tuple[Array, Array]:
         # SGDClassifier moves the intercept more slowly on sparse rows; both forms must agree.
         X = sparse.csr_array(X, dtype=np.float64)
-        settings: dict[str, Any] = self.get_params() | {"eta0": 0.01}
+        settings: Record = self.get_params() | {"eta0": 0.01}
         if len(self.classes_) < LOOP_CLASSES:
             model = SGDClassifier(**settings).fit(X, codes)
             return model.coef_, model.intercept_
@@ -76,7 +75,7 @@ class Sgd(LinearMember):
         return weights.T, intercept
 
 
-@dataclass(eq=False, repr=False)
+@stores_parameters
 class Logistic(LinearMember):
     """One-vs-rest logistic regression by liblinear."""
 
@@ -94,16 +93,9 @@ class Logistic(LinearMember):
         return np.vstack([fit.coef_ for fit in fits]), np.hstack([fit.intercept_ for fit in fits])
 
 
-@dataclass(eq=False, repr=False)
-class LinearSvm(LinearMember):
-    """One-vs-rest `LinearSVC`, whose time and memory grow linearly with the corpus."""
+class LinearSvm(LinearSVC):
+    """`LinearSVC`, safe in threads. Its time and memory grow linearly with the corpus."""
 
-    C: float = 1
-    random_state: int = 0
-
-    def _solve(self, X: Matrix, codes: Array) -> tuple[Array, Array]:
-        # liblinear's own default tolerance; scikit-learn's costs many times more for no gain.
-        model = LinearSVC(C=self.C, dual=True, tol=0.1, random_state=self.random_state)
+    def fit(self, X: Matrix, y: Array) -> Self:
         with liblinear():
-            model.fit(X, codes)
-        return model.coef_, model.intercept_
+            return super().fit(X, y)

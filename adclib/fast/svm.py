@@ -1,41 +1,43 @@
 """The kernel SVM: libsvm on a precomputed Gram matrix, which a whole grid search shares."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.svm import SVC
-from sklearn.utils import gen_batches
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
-from adclib.common import Array, Matrix
-from adclib.matrices import canonical, like
+from adclib.common import Array, Matrix, stores_parameters
+from adclib.matrices import like, row_blocks
 from adclib.neighbors.cpu_index import transposed
-
-CELLS_PER_BLOCK = 2**22
-
-
-def products(A: Matrix, B: Matrix) -> Array:
-    """Every inner product of a row of A with one of B, in the 64 bits that libsvm reads."""
-    return safe_sparse_dot(A.astype(np.float64), transposed(B), dense_output=True)
 
 
 def scale_gamma(X: Matrix) -> float:
     """scikit-learn's `gamma="scale"`."""
-    X = canonical(X).astype(np.float64)
+    X = X.astype(np.float64)
     variance = (X * X).mean() - X.mean() ** 2
     return 1 / (X.shape[1] * variance) if variance > 0 else 1.0
 
 
-def to_rbf(kernel: Array, left: Array, right: Array, gamma: float) -> None:
-    """Turn inner products into the RBF kernel in place, given both sides' squared norms."""
-    kernel *= 2 * gamma
-    kernel -= gamma * left[:, None]
-    kernel -= gamma * right
-    np.exp(kernel, out=kernel)
+class Kernel:
+    """The kernel between any rows and these, in the 64 bits that libsvm reads."""
+
+    def __init__(self, rows: Matrix, gamma: float) -> None:
+        rows = rows.astype(np.float64)
+        self.columns, self.norms, self.gamma = transposed(rows), row_norms(rows, True), gamma
+
+    def __call__(self, X: Matrix, kind: str = "linear") -> Array:
+        products = safe_sparse_dot(like(X, self.columns), self.columns, dense_output=True)
+        return self.to_rbf(products, X) if kind == "rbf" else products
+
+    def to_rbf(self, products: Array, X: Matrix) -> Array:
+        """From X's linear kernel, in place."""
+        products -= row_norms(X, True)[:, None] / 2
+        products -= self.norms / 2
+        products *= 2 * self.gamma
+        return np.exp(products, out=products)
 
 
 class OneVsOne:
@@ -70,12 +72,11 @@ class OneVsOne:
         """The class that wins most pairs, given the kernel against the support vectors."""
         return self.classes[(self.margins(kernel) > 0).sum(axis=1).argmax(axis=0)]
 
-    def batches(self, queries: int) -> Iterator[slice]:
-        width = max(len(self.support), len(self.classes) ** 2)
-        return gen_batches(queries, max(1, CELLS_PER_BLOCK // width))
+    def batches(self, queries: int) -> Any:
+        return row_blocks(queries, max(len(self.support), len(self.classes) ** 2))
 
 
-@dataclass(eq=False, repr=False)
+@stores_parameters
 class KernelSvm(ClassifierMixin, BaseEstimator):
     """The answers of `SVC(kernel=kernel, C=C)`, from one Gram matrix."""
 
@@ -83,14 +84,9 @@ class KernelSvm(ClassifierMixin, BaseEstimator):
     C: float = 1
 
     def fit(self, X: Matrix, y: Array) -> Self:
-        kernel = products(X, X)
-        norms, self.gamma_ = kernel.diagonal().copy(), scale_gamma(X)
-        if self.kernel == "rbf":
-            to_rbf(kernel, norms, norms, self.gamma_)
-        self.pairs_ = OneVsOne(kernel, y, self.C)
-        self.classes_ = self.pairs_.classes
-        self.support_columns_ = transposed(X[self.pairs_.support].astype(np.float64))
-        self.support_norms_ = norms[self.pairs_.support]
+        gamma = scale_gamma(X)
+        self.pairs_ = OneVsOne(Kernel(X, gamma)(X, self.kernel), y, self.C)
+        self.classes_, self.support_ = self.pairs_.classes, Kernel(X[self.pairs_.support], gamma)
         return self
 
     def predict(self, X: Matrix) -> Array:
@@ -101,28 +97,21 @@ class KernelSvm(ClassifierMixin, BaseEstimator):
         return np.vstack([self.pairs_.margins(kernel).min(axis=1).T for kernel in self._kernels(X)])
 
     def _kernels(self, X: Matrix) -> Iterator[Array]:
-        for rows in self.pairs_.batches(X.shape[0]):
-            queries = like(X[rows], self.support_columns_)
-            kernel = safe_sparse_dot(queries, self.support_columns_, dense_output=True)
-            if self.kernel == "rbf":
-                to_rbf(kernel, row_norms(queries, squared=True), self.support_norms_, self.gamma_)
-            yield kernel
+        return (self.support_(X[rows], self.kernel) for rows in self.pairs_.batches(X.shape[0]))
 
 
 def shared_gram(
     _: Any, X: Matrix, y: Array, candidates: list[Any], train: Array, test: Array
 ) -> list[Array]:
     """Every candidate's predictions, from one product of the rows."""
-    rows, predictions = X[train], {}
-    inner, outer = products(rows, rows), products(X[test], rows)
-    for kernel in ("linear", "rbf"):  # in this order: RBF overwrites the products
-        chosen = {i: c["C"] for i, c in enumerate(candidates) if c["kernel"] == kernel}
-        if chosen and kernel == "rbf":
-            norms, gamma = inner.diagonal().copy(), scale_gamma(rows)
-            to_rbf(inner, norms, norms, gamma)
-            to_rbf(outer, row_norms(X[test], squared=True), norms, gamma)
-        for i, C in chosen.items():
-            pairs = OneVsOne(inner, y[train], C)
-            blocks = (outer[block].take(pairs.support, 1) for block in pairs.batches(len(test)))
-            predictions[i] = np.concatenate(list(map(pairs.winners, blocks)))
+    rows, queries, predictions = X[train], X[test], {}
+    kernel = Kernel(rows, scale_gamma(rows))
+    inner, outer, kind = kernel(rows), kernel(queries), "linear"
+    # Linear ones first, as RBF overwrites the products.
+    for i, settings in sorted(enumerate(candidates), key=lambda pair: pair[1]["kernel"]):
+        if settings["kernel"] != kind:
+            inner, outer, kind = kernel.to_rbf(inner, rows), kernel.to_rbf(outer, queries), "rbf"
+        pairs = OneVsOne(inner, y[train], settings["C"])
+        blocks = (outer[block].take(pairs.support, 1) for block in pairs.batches(len(test)))
+        predictions[i] = np.concatenate(list(map(pairs.winners, blocks)))
     return [predictions[i] for i in range(len(candidates))]

@@ -1,4 +1,4 @@
-"""MetaLazy's three weak learners, made quick for a few hundred documents in a large vocabulary."""
+"""MetaLazy's weak learners, made quick for a few hundred documents in a large vocabulary."""
 
 import warnings
 from collections.abc import Iterator
@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import linalg, special
+from scipy import linalg
 from sklearn import config_context
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import MultinomialNB
 from sklearn.utils.extmath import safe_sparse_dot
 
 from adclib.common import Array, Matrix, thread_pools
-from adclib.matrices import canonical, has_negatives
+from adclib.matrices import canonical
 from adclib.metrics import macro_f1
 from adclib.splits import holdout, stratified_folds
 
@@ -48,7 +49,7 @@ class WeakLearner:
         if self.name == "logistic":
             return _logistic(X, y, weights, queries, self.setting)
         if self.name == "naive_bayes":
-            return _naive_bayes(X, y, weights, queries, self.setting)
+            return MultinomialNB(alpha=self.setting).fit(X, y, weights).predict_proba(queries)
         if queries.shape[0] == 1:
             from adclib.fast.tree_paths import forest_shares
 
@@ -64,17 +65,6 @@ def _balanced(y: Array, weights: Array) -> Array:
     """The weights under `class_weight="balanced"`: every class gets the same total."""
     totals = np.bincount(y, weights)
     return weights * totals.mean() / totals[y]
-
-
-def _naive_bayes(X: Matrix, y: Array, weights: Array, queries: Matrix, alpha: float) -> Array:
-    """`MultinomialNB`. A column that no query uses counts only in the classes' totals."""
-    if has_negatives(X):
-        raise ValueError("Negative values in data: the naive_bayes learner needs counts.")
-    membership = np.eye(y.max() + 1)[y] * weights[:, None]
-    used, totals = np.unique(queries.indices), X @ np.ones(X.shape[1]) @ membership
-    likelihoods = np.log((X[:, used].T @ membership + alpha) / (totals + alpha * X.shape[1]))
-    scores = queries[:, used] @ likelihoods + np.log(membership.sum(axis=0))
-    return special.softmax(scores, axis=1)
 
 
 def _logistic(X: Matrix, y: Array, weights: Array, queries: Matrix, C: float) -> Array:
@@ -99,9 +89,8 @@ def choose_learner(
     learners = [WeakLearner(name, setting, seed) for name in names for setting in LEARNERS[name]]
     if len(learners) == 1 or len(y) < FOLDS:
         return learners[0], {}
-    if len(y) > SAMPLE:
-        sample = holdout(y, 1 - SAMPLE / len(y), seed)[0]
-        X, y = X[sample], y[sample]
+    sample = holdout(y, max(0, 1 - SAMPLE / len(y)), seed)[0]
+    X, y = X[sample], y[sample]
     scores = dict.fromkeys(learners, 0.0)
     with many_fits():
         for train, test in stratified_folds(y, FOLDS, seed):

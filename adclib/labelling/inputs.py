@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from adclib.common import Array, listed
+from adclib.common import Array, Record, listed
 from adclib.corpora.columns import ask, find_texts, places_of, profiles_of
 from adclib.corpora.corpus import Corpus
 from adclib.corpora.labels import classes_of
@@ -21,7 +21,7 @@ from adclib.tables.vocabulary import plain
 from adclib.twins import twin_groups
 
 
-def read_labelled(paths: list[str], reading: dict[str, Any], usual: Any = None) -> Corpus:
+def read_labelled(paths: list[str], reading: Record, usual: Any = None) -> Corpus:
     """The files' documents, without blanks. `reading` holds the options of `load_corpus`.
 
     The texts come from the `usual` columns, or those of the first file, wherever a file has them.
@@ -46,7 +46,7 @@ def read_labelled(paths: list[str], reading: dict[str, Any], usual: Any = None) 
     return corpus.subset(~blank)
 
 
-def _load(path: str, reading: dict[str, Any], usual: Any) -> Corpus:
+def _load(path: str, reading: Record, usual: Any) -> Corpus:
     if usual:
         with suppress(CorpusError):
             return load_corpus(path, **{"text_column": usual} | reading)

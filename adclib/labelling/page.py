@@ -6,11 +6,7 @@ from typing import Any
 import jinja2
 
 from adclib.corpora.corpus import Corpus
-from adclib.labelling.quality import (
-    class_scores,
-    confused_pairs,
-    threshold_on,
-)
+from adclib.labelling.quality import class_scores, confused_pairs, threshold_on
 from adclib.labelling.review import curve_of
 from adclib.methods.smart_plus.classifier import SmartPlusClassifier
 

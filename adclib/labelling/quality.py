@@ -24,10 +24,7 @@ def cut(probabilities: ArrayLike) -> Array:
 
 
 def accuracy_interval(
-    probabilities: ArrayLike,
-    labels: ArrayLike,
-    classes: ArrayLike,
-    groups: ArrayLike | None = None,
+    probabilities: ArrayLike, labels: ArrayLike, classes: ArrayLike, groups: ArrayLike | None = None
 ) -> Interval:
     """Accuracy with its exact (Clopper-Pearson) 95% interval.
 
@@ -56,10 +53,7 @@ def class_scores(probabilities: ArrayLike, labels: ArrayLike, classes: ArrayLike
 
 
 def coverage_curve(
-    probabilities: ArrayLike,
-    labels: ArrayLike,
-    classes: ArrayLike,
-    groups: ArrayLike | None = None,
+    probabilities: ArrayLike, labels: ArrayLike, classes: ArrayLike, groups: ArrayLike | None = None
 ) -> pd.DataFrame:
     """Accuracy against the share of documents that are labelled automatically.
 

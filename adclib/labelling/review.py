@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from adclib.common import Array
+from adclib.common import Array, Record
 from adclib.errors import CorpusError
 from adclib.labelling.quality import coverage_curve, cut, threshold_on
 from adclib.stats import at_least
@@ -31,7 +31,7 @@ class Review:
 
     def __init__(self, model: Any, accuracy: float | None, recalls: dict[str, float]) -> None:
         self.threshold, self.promises = 0.0, []
-        self.by_class: dict[str, Any] = {}
+        self.by_class: Record = {}
         if accuracy:
             self.threshold = threshold_on(curve := curve_of(model), accuracy)
             self.promises.append(

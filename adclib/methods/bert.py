@@ -1,8 +1,8 @@
 """BERT, fine-tuned end to end."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from copy import deepcopy
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -13,9 +13,11 @@ from adclib.common import (
     Array,
     MostProbableMixin,
     TextEstimator,
+    Texts,
     check_count,
     check_texts,
     progress,
+    stores_parameters,
 )
 from adclib.metrics import macro_f1
 from adclib.representations import models
@@ -27,7 +29,7 @@ BERT = "google-bert/bert-base-uncased"
 WARM_UP = 0.1  # of the steps
 
 
-@dataclass(eq=False, repr=False)
+@stores_parameters
 class FineTunedBertClassifier(MostProbableMixin, TextEstimator):
     """Train every weight of a pretrained encoder, with a new output layer, on raw texts.
 
@@ -69,7 +71,7 @@ class FineTunedBertClassifier(MostProbableMixin, TextEstimator):
     max_tokens: int = 256
     random_state: Any = 0
 
-    def fit(self, X: Iterable[str], y: Any) -> Self:
+    def fit(self, X: Texts, y: Any) -> Self:
         """Fine-tune on the texts X."""
         for name in ("epochs", "patience", "batch_size", "max_tokens"):
             check_count(name, getattr(self, name))
@@ -98,7 +100,7 @@ class FineTunedBertClassifier(MostProbableMixin, TextEstimator):
         self.network_ = network.cpu().eval()
         return self
 
-    def predict_proba(self, X: Iterable[str]) -> Array:
+    def predict_proba(self, X: Texts) -> Array:
         """The softmax of the network's outputs."""
         check_is_fitted(self, "network_")
         shares = self._shares(self.network_.to(models.device()), self._tokens(check_texts(X)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
@@ -11,14 +11,12 @@ from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from adclib.common import Array, Matrix, check_option
+from adclib.common import Array, Matrix, Record, check_option
 from adclib.fast.forest import shared_trees
 from adclib.fast.knn import Knn
 from adclib.fast.linear import LinearSvm, Logistic, Sgd
 from adclib.fast.svm import KernelSvm, shared_gram
 from adclib.matrices import dense, has_negatives
-
-Params: TypeAlias = dict[str, Any]
 
 FOUR = ["sgd", "logistic", "svm", "naive_bayes"]
 POOLS = {"four": FOUR, "six": [*FOUR, "random_forest", "knn"]}
@@ -47,7 +45,7 @@ GRIDS: dict[str, dict[str, list[Any]]] = {
 
 
 def separate_fits(
-    estimator: Any, X: Matrix, y: Array, candidates: list[Params], train: Array, test: Array
+    estimator: Any, X: Matrix, y: Array, candidates: list[Record], train: Array, test: Array
 ) -> list[Array]:
     """The predictions of candidates that have no work to share."""
     rows, queries = X[train], X[test]
@@ -67,13 +65,13 @@ class Member:
     estimator: Any
     grid: Any = field(default_factory=dict)
     trials: Callable[..., list[Array]] = separate_fits
-    sketch: Params = field(default_factory=dict)
+    sketch: Record = field(default_factory=dict)
     sampled: bool = False
-    notes: Params = field(default_factory=dict)
+    notes: Record = field(default_factory=dict)
     own: bool = False  # a reader's
 
     @property
-    def candidates(self) -> list[Params]:
+    def candidates(self) -> list[Record]:
         """The grid in `GridSearchCV`'s order, which settles ties."""
         return list(ParameterGrid(self.grid))
 
@@ -91,7 +89,9 @@ def member_for(member: Any, X: Matrix, seed: int, backend: str = "auto") -> Memb
     if name == "svm" and X.shape[0] > KERNEL_LIMIT:
         costs = {"C": (GRIDS[name] | grid)["C"]}
         notes = {"kernel": "linear", "solver": "liblinear"}
-        return Member(LinearSvm(random_state=seed), costs, sampled=True, notes=notes)
+        # liblinear's own default tolerance; scikit-learn's costs many times more for no gain.
+        linear = LinearSvm(dual=True, tol=0.1, random_state=seed)
+        return Member(linear, costs, sampled=True, notes=notes)
     if name == "naive_bayes" and has_negatives(X):
         return Member(
             make_pipeline(FunctionTransformer(dense), GaussianNB()),

@@ -1,6 +1,6 @@
 """MetaLazy: fit a small model on each query's neighbourhood (Mendes et al., CIKM 2020)."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +17,7 @@ from adclib.common import (
     check_count,
     check_option,
     progress,
+    stores_parameters,
 )
 from adclib.fast.weak_learners import LEARNERS, choose_learner, many_fits
 from adclib.matrices import checked, has_negatives
@@ -62,7 +63,7 @@ def with_pairs(rows: Matrix, pairs: Array) -> Matrix:
     return sparse.hstack([rows, sparse.csr_array(added)], format="csr")
 
 
-@dataclass(eq=False, repr=False)
+@stores_parameters
 class MetaLazyClassifier(MostProbableMixin, VectorEstimator):
     """Classify each query with a weak learner fitted on its k nearest training documents.
 

@@ -11,17 +11,15 @@ import numpy as np
 from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.isotonic import IsotonicRegression
-from sklearn.utils import gen_batches
 
 from adclib.common import Array, Matrix
-from adclib.matrices import canonical, like, unit
+from adclib.matrices import canonical, like, row_blocks, unit
 from adclib.methods.rules import Validated
 from adclib.methods.tuning import quiet_convergence
 from adclib.neighbors.cosine import CosineNeighbors
 from adclib.neighbors.region import Region
 
 REGIONS = ("knn", "kmeans", "potential", "decision")
-CELLS_PER_BLOCK = 2**22
 FAINT = 0.5  # features then add at most a quarter of one member's agreement
 
 
@@ -52,7 +50,7 @@ class RegionFinder:
         size = self.index.n_samples_fit_
         width = min(k, size) if self.kind in ("knn", "decision") else size
         queries = self._profiles(X, votes) if self.kind == "decision" else X
-        for rows in gen_batches(X.shape[0], max(1, CELLS_PER_BLOCK // width)):
+        for rows in row_blocks(X.shape[0], width):
             similarities, indices = self.index.most_similar(queries[rows], width)
             if self.kind == "potential":  # exp(-distance²) between unit vectors
                 similarities = np.exp(2 * similarities - 2)

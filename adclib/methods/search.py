@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from adclib.common import Array, Matrix
-from adclib.methods.members import Member, Params
+from adclib.common import Array, Matrix, Record
+from adclib.methods.members import Member
 from adclib.metrics import macro_f1
 from adclib.splits import holdout, stratified_folds
 
@@ -31,7 +31,7 @@ def grid_scores(
     # A reader's estimator may name classes in its settings; ours are quicker on numbers.
     y = y if member.own else codes
 
-    def score(chosen: Iterable[Params], train: Array, test: Array) -> Array:
+    def score(chosen: Iterable[Record], train: Array, test: Array) -> Array:
         found = member.trials(member.estimator, X, y, list(chosen), train, test)
         return np.array([macro_f1(y[test], predicted) for predicted in found])
 

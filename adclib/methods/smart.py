@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from copy import copy
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from functools import partial
 from typing import Any, Self
 
@@ -17,9 +17,11 @@ from adclib.common import (
     Array,
     Matrix,
     MostProbableMixin,
+    Record,
     VectorEstimator,
     check_count,
     check_option,
+    stores_parameters,
 )
 from adclib.fast.knn import tally
 from adclib.matrices import checked
@@ -66,7 +68,7 @@ def _count(votes: Array, weights: Array, seniority: Array, classes: int) -> Arra
     return totals / totals.sum(axis=1, keepdims=True)
 
 
-@dataclass(eq=False, repr=False)
+@stores_parameters
 class SmartClassifier(MostProbableMixin, VectorEstimator):
     """Dynamic weighting of a pool of classifiers (da Silva, 2020).
 
@@ -226,7 +228,7 @@ class SmartClassifier(MostProbableMixin, VectorEstimator):
         check_option("competence", self.competence, CRITERIA)
         check_count("k", self.k)
 
-    def _pool(self) -> dict[str, Any]:
+    def _pool(self) -> Record:
         if isinstance(self.pool, str):
             check_option("pool", self.pool, POOLS)
             return {name: name for name in POOLS[self.pool]}

@@ -4,7 +4,7 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from numbers import Real
 from typing import Any, Self
 
@@ -17,9 +17,9 @@ from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
-from adclib.common import Array, Matrix, VectorEstimator, check_option
+from adclib.common import Array, Matrix, VectorEstimator, check_option, stores_parameters
 from adclib.matrices import checked
-from adclib.methods.members import Member, member_for
+from adclib.methods.members import member_for
 from adclib.methods.search import SEARCHES, grid_scores, winner
 from adclib.splits import Split, holdout, splits_by
 from adclib.targets import encode_labels, seed_from
@@ -71,6 +71,10 @@ def class_probabilities(model: Any, X: Matrix, classes: Array) -> Array:
     return table
 
 
+def _fitted(estimator: Any, X: Matrix, y: Array) -> Any:
+    return (DummyClassifier() if (y == y[0]).all() else clone(estimator)).fit(X, y)
+
+
 @contextmanager
 def quiet_convergence() -> Iterator[None]:
     """The thesis's grids hold candidates that never converge; their scores already say so."""
@@ -79,7 +83,7 @@ def quiet_convergence() -> Iterator[None]:
         yield
 
 
-@dataclass(eq=False, repr=False)
+@stores_parameters
 class TunedClassifier(ClassifierMixin, VectorEstimator):
     """Search a grid by 3-fold macro-F1, mark the winner on validation documents, and refit it.
 
@@ -135,9 +139,11 @@ class TunedClassifier(ClassifierMixin, VectorEstimator):
                 member, X[tuning], y[tuning], self.search, seed, groups[tuning]
             )
             self.search_seconds_ = time.process_time() - started
-            self.best_params_ = self.candidates_[winner(self.grid_scores_)] | member.notes
-            self._mark(member, X, y, splits)
-            self.model_ = self._fit_winner(member, X, y)
+            settings = self.candidates_[winner(self.grid_scores_)]
+            self.best_params_ = settings | member.notes
+            best = clone(member.estimator).set_params(**settings)
+            self._mark(best, X, y, splits)
+            self.model_ = _fitted(best, X, y)
         return self
 
     def predict(self, X: Matrix) -> Array:
@@ -145,19 +151,12 @@ class TunedClassifier(ClassifierMixin, VectorEstimator):
         check_is_fitted(self, "model_")
         return self.model_.predict(checked(self, X))
 
-    def _fit_winner(self, member: Member, X: Matrix, y: Array) -> Any:
-        if (y == y[0]).all():
-            return DummyClassifier().fit(X, y)
-        model = clone(member.estimator)
-        model.set_params(**clone(self.candidates_[winner(self.grid_scores_)], safe=False))
-        return model.fit(X, y)
-
-    def _mark(self, member: Member, X: Matrix, y: Array, splits: list[Split]) -> None:
+    def _mark(self, best: Any, X: Matrix, y: Array, splits: list[Split]) -> None:
         """A document that is validated more than once gets its mean hit."""
         (right, tries), votes = np.zeros((2, len(y))), y.copy()
         shares = np.zeros((len(y), len(self.classes_)), "f4")
         for train, held in splits:
-            model = self._fit_winner(member, X[train], y[train])
+            model = _fitted(best, X[train], y[train])
             votes[held] = model.predict(X[held])
             shares[held] = class_probabilities(model, X[held], self.classes_)
             right[held] += votes[held] == y[held]

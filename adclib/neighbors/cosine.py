@@ -1,10 +1,10 @@
 """Cosine nearest neighbours, with one answer on every backend."""
 
 import shutil
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.utils import gen_batches
@@ -13,9 +13,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from adclib.common import (
     Array,
     Matrix,
+    Record,
     VectorEstimator,
     check_count,
     check_option,
+    stores_parameters,
 )
 from adclib.matrices import FORMAT, unit
 from adclib.neighbors.cpu_index import STEPS
@@ -41,7 +43,7 @@ def check_backend(backend: str) -> None:
         )
 
 
-@dataclass(eq=False, repr=False)
+@stores_parameters
 class CosineNeighbors(VectorEstimator):
     """Exact nearest neighbours by cosine distance, for sparse or dense rows.
 
@@ -121,6 +123,6 @@ class CosineNeighbors(VectorEstimator):
         module = import_module(f"adclib.neighbors.{self.backend_}_index")  # each has its library
         self._index = module.Index(self.rows_)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> Record:
         # The index is built anew after loading, so a model fitted on a GPU opens without one.
         return super().__getstate__() | {"_index": None}

@@ -1,21 +1,22 @@
 """Sentence embeddings, computed once per distinct text."""
 
-from collections.abc import Iterable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from sklearn.base import TransformerMixin, clone
-from sklearn.utils import Tags, gen_batches
+from sklearn.utils import gen_batches
 
 from adclib.common import (
     Array,
     TextEstimator,
+    Texts,
     check_count,
     check_option,
     progress,
+    stores_parameters,
     text_array,
 )
 from adclib.representations import models
@@ -33,7 +34,7 @@ RECIPE = (  # stored vectors are those of this code and these libraries
 )
 
 
-@dataclass(eq=False, repr=False)
+@stores_parameters
 class SentenceEmbedder(TransformerMixin, TextEstimator):
     """Turn texts into unit-length vectors with a sentence-transformers model.
 
@@ -75,20 +76,20 @@ class SentenceEmbedder(TransformerMixin, TextEstimator):
     revision: str | None = None
     cache: bool = True
 
-    def fit(self, X: Iterable[str], y: object = None) -> Self:
+    def fit(self, X: Texts, y: object = None) -> Self:
         """Do nothing: a pretrained model learns nothing from the corpus."""
         return self
 
-    def transform(self, X: Iterable[str]) -> Array:
+    def transform(self, X: Texts) -> Array:
         """Return a float32 array of shape (documents, dimensions)."""
         vectors = self.embed(X)[0]
         return vectors.reshape(len(vectors), -1)
 
-    def count_truncated(self, X: Iterable[str]) -> int:
+    def count_truncated(self, X: Texts) -> int:
         """How many of the documents are cut at the token limit; none when averaging chunks."""
         return int(self.embed(X)[1].sum())
 
-    def embed(self, X: Iterable[str]) -> tuple[Array, Array]:
+    def embed(self, X: Texts) -> tuple[Array, Array]:
         """The vectors, and for each document whether it was cut at the token limit.
 
         With `inner_layers`, the vectors' shape is (documents, layers, dimensions).
@@ -146,7 +147,5 @@ class SentenceEmbedder(TransformerMixin, TextEstimator):
             return clone(self).set_params(precision="full")._encode(texts)
         return vectors.reshape(len(texts), -1), cut
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.requires_fit = False
-        return tags
+    def __sklearn_is_fitted__(self) -> bool:
+        return True

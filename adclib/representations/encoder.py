@@ -44,9 +44,8 @@ class Tokens:
     limit: int
 
     def __getitem__(self, rows: Any) -> "Tokens":
-        parts = self.texts, self.ids, self.lengths, self.truncated
-        texts, ids, lengths, truncated = (part[rows] for part in parts)
-        return Tokens(texts, ids, lengths, truncated, self.limit)
+        parts = self.texts[rows], self.ids[rows], self.lengths[rows], self.truncated[rows]
+        return Tokens(*parts, self.limit)
 
 
 class AnyModel(torch.nn.Module):
@@ -78,26 +77,25 @@ class Encoder:
         if tokenizer:
             tokenizer.no_padding()
             tokenizer.no_truncation()
-            probe = tokenizer.encode("a")
-            before = probe.sequence_ids.index(0)
-            after = before + probe.sequence_ids.count(0)
-            self.head, self.tail = probe.ids[:before], probe.ids[after:]  # the special tokens
+            self.specials = tokenizer.num_special_tokens_to_add(False)
 
     def tokenize(self, texts: Any, max_tokens: int | None = None) -> Tokens:
         """Read no more of each text than the limit needs."""
         texts = np.array(list(map(encodable, texts)), object)
         if not self.tokenizer:
             return Tokens(texts, texts, np.ones(len(texts), int), np.zeros(len(texts), bool), 0)
-        limit, room = self._limit_and_room(max_tokens)
+        limit = min(self.limit, max_tokens or self.limit)
         # No token spans a space, and a word with a letter makes at least one.
         enough = re.compile(rf"(?s)(?:\W*+\w\S*+){{{limit}}}|.*")
         texts[:] = [next(enough.finditer(text))[0] for text in texts]
         found = self.tokenizer.encode_batch_fast(
             list(self.prefix + texts), add_special_tokens=False
         )
-        ids = np.fromiter((self.head + each.ids[:room] + self.tail for each in found), object)
-        lengths, counts = (np.array(list(map(len, each))) for each in (ids, found))
-        return Tokens(texts, ids, lengths.clip(min=1), counts > room, limit)
+        lengths = np.array(list(map(len, found))) + self.specials
+        for each in found:
+            each.truncate(limit - self.specials)
+        ids = np.fromiter((self.tokenizer.post_process(each).ids for each in found), object)
+        return Tokens(texts, ids, lengths.clip(1, limit), lengths > limit, limit)
 
     def embed(self, tokens: Tokens, network: Any = None) -> Array:
         """Unit vectors, from this model's network or from another function of tokens."""
@@ -112,8 +110,8 @@ class Encoder:
         """Unit vectors of the mean over each text's chunks, weighted by their tokens."""
         if not self.tokenizer:
             return self.embed(self.tokenize(texts))
-        prefix = self.tokenizer.encode(self.prefix.strip(), add_special_tokens=False)
-        room = max(1, self._limit_and_room(max_tokens)[1] - len(prefix))
+        frame = len(self.tokenizer.encode(self.prefix.strip()))  # with the special tokens
+        room = max(1, min(self.limit, max_tokens or self.limit) - frame)
         chunks: list[str] = []
         firsts = []
         for text in map(encodable, texts):
@@ -122,13 +120,9 @@ class Encoder:
             cuts = [0, *(start for start, _ in offsets[room::room]), len(text)]
             chunks += [text[start:end] for start, end in pairwise(cuts)]
         tokens = self.tokenize(chunks, max_tokens)
-        sizes = (tokens.lengths - len(self.head + self.tail) - len(prefix)).clip(min=1).astype("f4")
+        sizes = (tokens.lengths - frame).clip(min=1).astype("f4")
         sums = np.add.reduceat((self.embed(tokens, network).T * sizes).T, firsts)
         return unit(sums)
-
-    def _limit_and_room(self, max_tokens: int | None) -> tuple[int, int]:
-        limit = min(self.limit, max_tokens or self.limit)
-        return limit, limit - len(self.head) - len(self.tail)
 
 
 @lru_cache(maxsize=3)

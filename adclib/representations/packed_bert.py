@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from adclib.common import Array
+from adclib.common import Array, Record
 
 Weights = dict[str, Tensor]
 # A block's layers after the attention itself, as transformers names them.
@@ -48,7 +48,7 @@ def _means(x: Tensor, lengths: Array) -> Tensor:
 class Block(nn.Module):
     """Self-attention, then a feed-forward layer, each added to its input and normalised."""
 
-    def __init__(self, config: dict[str, Any], weights: Weights, at: str) -> None:
+    def __init__(self, config: Record, weights: Weights, at: str) -> None:
         super().__init__()
         self.heads, self.eps = config["num_attention_heads"], config["layer_norm_eps"]
         roles = (f"{at}.attention.self.{role}" for role in ("query", "key", "value"))
@@ -74,9 +74,7 @@ class Block(nn.Module):
 class PackedBert(nn.Module):
     """A BERT encoder and its pooling. Neighbouring texts of one length attend in one call."""
 
-    def __init__(
-        self, config: dict[str, Any], weights: Weights, pooling: str, dtype: torch.dtype
-    ) -> None:
+    def __init__(self, config: Record, weights: Weights, pooling: str, dtype: torch.dtype) -> None:
         super().__init__()
         self.pooling, self.eps = pooling, config["layer_norm_eps"]
         # Not a parameter: the table is only looked into, so it is neither converted nor tuned.

@@ -1,7 +1,7 @@
 """TD-BERT: a document as its embedding's similarity to every term."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -11,12 +11,7 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted
 
-from adclib.common import (
-    Array,
-    TextEstimator,
-    check_count,
-    check_texts,
-)
+from adclib.common import Array, TextEstimator, Texts, check_count, check_texts, stores_parameters
 from adclib.representations.embeddings import SentenceEmbedder
 from adclib.representations.models import MINILM
 from adclib.representations.words import bag_of_words, tokenize
@@ -55,7 +50,7 @@ def factor(term_blocks: Iterable[Array], mean_document: Array) -> Array:
     return root - 2 * np.outer(root @ normal, normal)
 
 
-@dataclass(eq=False, repr=False)
+@stores_parameters
 class TDBertVectorizer(TransformerMixin, TextEstimator):
     """Represent a document by its cosine similarity to each term (Martins et al.).
 
@@ -103,7 +98,7 @@ class TDBertVectorizer(TransformerMixin, TextEstimator):
         terms = {"ngram_range": tuple(self.ngram_range), "min_df": self.min_df}
         return bag_of_words(weighting, self.language, **paper, **terms)
 
-    def fit(self, X: Iterable[str], y: object = None) -> Self:
+    def fit(self, X: Texts, y: object = None) -> Self:
         """Take the terms from these documents."""
         texts = check_texts(X)
         self.terms_ = self.counter().fit(texts).get_feature_names_out()
@@ -117,7 +112,7 @@ class TDBertVectorizer(TransformerMixin, TextEstimator):
             self._check_memory(len(texts))
         return self
 
-    def transform(self, X: Iterable[str]) -> Array:
+    def transform(self, X: Texts) -> Array:
         """Return a float32 array with a row per document."""
         check_is_fitted(self)
         if self.factored:

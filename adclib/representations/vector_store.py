@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from adclib.common import Array, cache_folder
+from adclib.common import Array, Record, cache_folder
 
 TABLE = "CREATE TABLE IF NOT EXISTS vectors (text BLOB PRIMARY KEY, entry BLOB, checksum INTEGER)"
 
@@ -38,7 +38,7 @@ class VectorStore:
         self._attempt(read)
         return known
 
-    def put(self, rows: dict[str, Any]) -> None:
+    def put(self, rows: Record) -> None:
         """Store all of the rows or none."""
         values = []
         for text, (vector, cut) in rows.items():

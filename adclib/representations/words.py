@@ -2,15 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from typing import Any, Self
 
 import regex
 import stop_words
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, TfidfVectorizer
 
-from adclib.common import Matrix, check_option, check_texts
+from adclib.common import Matrix, Record, Texts, check_option, check_texts
 from adclib.errors import CorpusError
 
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]"
@@ -42,21 +40,13 @@ def stop_words_for(language: str | None) -> list[str] | None:
 class BagOfWords(TfidfVectorizer):
     """scikit-learn's vectoriser, with errors that name the document or the filter at fault."""
 
-    def fit(self, raw_documents: Iterable[str], y: object = None) -> Self:
-        with self._explaining():
-            return super().fit(check_texts(raw_documents))
+    def fit(self, raw_documents: Texts, y: object = None) -> Self:
+        self.fit_transform(raw_documents)
+        return self
 
-    def fit_transform(self, raw_documents: Iterable[str], y: object = None) -> Matrix:
-        with self._explaining():
-            return super().fit_transform(check_texts(raw_documents))
-
-    def transform(self, raw_documents: Iterable[str]) -> Matrix:
-        return super().transform(check_texts(raw_documents))
-
-    @contextmanager
-    def _explaining(self) -> Iterator[None]:
+    def fit_transform(self, raw_documents: Texts, y: object = None) -> Matrix:
         try:
-            yield
+            return super().fit_transform(check_texts(raw_documents))
         except ValueError as error:
             if not re.search("empty vocabulary|no terms remain|than min_df", str(error)):
                 raise
@@ -64,6 +54,9 @@ class BagOfWords(TfidfVectorizer):
                 "The vocabulary is empty: apart from stop words and one-character words, "
                 f"no term occurs in at least {self.min_df} of the training documents."
             ) from None
+
+    def transform(self, raw_documents: Texts) -> Matrix:
+        return super().transform(check_texts(raw_documents))
 
 
 def bag_of_words(
@@ -86,7 +79,7 @@ def bag_of_words(
     ['red']
     """
     check_option("weighting", weighting, ("tfidf", "tf"))
-    settings: dict[str, Any] = {"min_df": 2}
+    settings: Record = {"min_df": 2}
     if options.get("analyzer", "word") == "word":
         settings["stop_words"] = stop_words_for(language)
         if "token_pattern" not in options:

@@ -10,17 +10,15 @@ import sys
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import joblib
 import numpy as np
 
 from adclib.atomic import replacing
 from adclib.blame import is_installed
-from adclib.common import cache_folder
+from adclib.common import Record, cache_folder
 from adclib.representations import models
-
-Arrays: TypeAlias = dict[str, Any]
 
 LIBRARIES = (
     "numba numpy regex scikit-learn scipy sentence-transformers stop-words tokenizers torch "
@@ -42,11 +40,11 @@ def embedders_of(step: Any, fold: Any) -> list[Any]:
     return step.embedders(fold.texts[0]) if hasattr(step, "embedders") else [step]
 
 
-def versions_in(value: Any, fold: Any) -> dict[str, Any]:
+def versions_in(value: Any, fold: Any) -> Record:
     """The version of each library and pretrained model that a value draws on, which it downloads
     if need be. Raises an error for a value that holds a reader's own code.
     """
-    found: dict[str, Any] = {}
+    found: Record = {}
 
     class Visitor(pickle.Pickler):
         def reducer_override(self, part: Any) -> Any:
@@ -75,14 +73,14 @@ def key_of(value: Any, fold: Any) -> str:
         return ""
 
 
-def load(key: str) -> Arrays | None:
+def load(key: str) -> Record | None:
     """The stored arrays; None if they are absent or damaged."""
     with suppress(Exception), (cache_folder("fits") / f"{key}.npz").open("rb") as file:
         return dict(np.load(file, allow_pickle=False))
     return None
 
 
-def store(key: str, arrays: Arrays) -> None:
+def store(key: str, arrays: Record) -> None:
     """Keep the arrays, unless the disk is full or read-only: the run needs no cache."""
     if key:
         with suppress(OSError), replacing(cache_folder("fits") / f"{key}.npz") as draft:

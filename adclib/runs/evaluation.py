@@ -18,7 +18,7 @@ import psutil
 from sklearn.utils.parallel import Parallel, delayed
 
 from adclib.blame import is_installed
-from adclib.common import progress
+from adclib.common import Record, progress
 from adclib.corpora.corpus import Corpus
 from adclib.methods.members import KERNEL_LIMIT
 from adclib.representations.embeddings import SentenceEmbedder
@@ -126,7 +126,7 @@ def run(
 
 def _embed_ahead(missing: dict[Fold, list[Task]]) -> None:
     """Embed each text once, on all threads, rather than once in every worker."""
-    needed: dict[str, Any] = {}
+    needed: Record = {}
     for fold, tasks in missing.items():
         for task in tasks:
             for step in embedders_of(task.rest if task.first is None else task.first, fold):
@@ -178,7 +178,7 @@ def _end_with(parent: int) -> None:
 
 @contextmanager
 def _pool(workers: int, scheduler: str | None) -> Iterator[Parallel]:
-    options: dict[str, Any] = {"return_as": "generator_unordered", "batch_size": 1}
+    options: Record = {"return_as": "generator_unordered", "batch_size": 1}
     if scheduler is None:
         with warnings.catch_warnings():
             # Between jobs, joblib replaces a worker that has grown by 300 MB, as one does that

@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import threadpool_limits
 
 from adclib.blame import blaming
-from adclib.runs.cache import CODE, Arrays, key_of
+from adclib.common import Record
+from adclib.runs.cache import CODE, key_of
 from adclib.runs.folds import Fold
 
 
@@ -36,7 +37,7 @@ class Method:
     """
 
     estimator: Any
-    record: Callable[[Any, Any], Arrays] | None = None
+    record: Callable[[Any, Any], Record] | None = None
     folds: int | None = None
     memory: float = 0
     origin: str = ""
@@ -56,7 +57,7 @@ class Task:
         self.key = key_of([self.first, self.rest, method.record, seed], fold)
 
 
-def fit_fold(fold: Fold, tasks: list[Task], job: int) -> tuple[int, dict[str, Arrays]]:
+def fit_fold(fold: Fold, tasks: list[Task], job: int) -> tuple[int, dict[str, Record]]:
     """The `job`'s number, and each task's outcome. It needs no shared disk, and it uses one thread
     so that its sums round alike however many workers there are.
     """
@@ -82,13 +83,13 @@ def _represent(step: Any, fold: Fold) -> tuple[Any, Any, tuple[float, float]]:
     (X, queries), started = fold.inputs, process_time()
     if step is None:
         return X, queries, (0, 0)
-    step, y = clone(step), fold.classes[fold.y_train]
-    X = step.fit_transform(X, y) if hasattr(step, "fit_transform") else step.fit(X, y).transform(X)
+    step = clone(step)
+    X = make_pipeline(step).fit_transform(X, fold.classes[fold.y_train])
     fitted, queries = process_time(), step.transform(queries)
     return X, queries, (fitted - started, process_time() - fitted)
 
 
-def _fit(task: Task, fold: Fold, X: Any, queries: Any, before: tuple[float, float]) -> Arrays:
+def _fit(task: Task, fold: Fold, X: Any, queries: Any, before: tuple[float, float]) -> Record:
     """The estimator sees the corpus's own labels; its predictions are stored as numbers."""
     model, started = clone(task.rest), process_time()
     grouped = fold.groups is not None and has_fit_parameter(model, "groups")

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from adclib.common import Array, Matrix, check_count
+from adclib.common import Array, Matrix, Record, check_count
 from adclib.corpora.corpus import Corpus
 from adclib.errors import CorpusError
 from adclib.matrices import canonical
@@ -78,7 +78,7 @@ class Fold:
         positions = np.r_[self.train, -1, self.test].astype("<i8")
         return hashlib.sha256(positions.tobytes()).hexdigest()
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> Record:
         return {name: vars(self)[name] for name in vars(self).keys() - {"features"}}
 
 

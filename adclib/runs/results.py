@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from adclib import stats
+from adclib.common import Record
 from adclib.metrics import macro_f1, micro_f1
 from adclib.runs import score_files
-from adclib.runs.cache import Arrays
 from adclib.runs.folds import Fold
 
 METRICS = {"macro_f1": macro_f1, "micro_f1": micro_f1}
@@ -41,10 +41,10 @@ class Results:
     scores: pd.DataFrame
     predictions: pd.DataFrame
     checksum: str
-    outcomes: dict[str, list[Arrays]] = field(default_factory=dict)
+    outcomes: dict[str, list[Record]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, found: Mapping[str, Mapping[Fold, Arrays]], checksum: str) -> Self:
+    def of(cls, found: Mapping[str, Mapping[Fold, Record]], checksum: str) -> Self:
         """Score each method's outcome, or its bare predictions, on each of its folds."""
         scores, predictions, outcomes = [], [], {}  # type: ignore[var-annotated]
         for method, own in found.items():
@@ -161,7 +161,7 @@ class Results:
         table["verdict"] = np.select(cases, ["", "best", "not tested", "worse"], "tied")
         return table.sort_values("rank", kind="stable")
 
-    def derive(self, function: Callable[[Fold, dict[str, Arrays]], Mapping[str, Any]]) -> Self:
+    def derive(self, function: Callable[[Fold, dict[str, Record]], Mapping[str, Any]]) -> Self:
         """New results from the same fits, such as one per voting rule.
 
         `function` gets a fold and each method's outcome on it. It returns a dict of name to

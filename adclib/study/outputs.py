@@ -12,7 +12,7 @@ from typing import Any
 import pandas as pd
 
 from adclib.atomic import replacing, save
-from adclib.common import RELAY
+from adclib.common import RELAY, Record
 from adclib.corpora.corpus import Corpus
 from adclib.corpora.load import NAMES
 from adclib.runs.results import METRICS, Results
@@ -39,7 +39,7 @@ NO_EMBEDDINGS = "no-embeddings"  # a folder inside a run's
 class Writer:
     """Tables and figures, each stamped with `provenance`."""
 
-    provenance: dict[str, Any]
+    provenance: Record
     destination: Path
 
     def reserve(self, name: str) -> Path:
@@ -100,7 +100,7 @@ class Outputs(Writer):
             opened.write_text(json.dumps([str(self.folder), params.model_dump()]))
 
     @cached_property
-    def record(self) -> dict[str, Any]:
+    def record(self) -> Record:
         """What run.json holds. `source` tells a user's corpora of one name apart."""
         p = self.params
         settings = p.model_dump(mode="json", exclude=MACHINERY | {"dataset"})
@@ -157,13 +157,13 @@ class Outputs(Writer):
         return super().reserve(name)
 
 
-def read_run(folder: Path) -> dict[str, Any]:
+def read_run(folder: Path) -> Record:
     """The corpus and the settings behind a folder's results."""
     unrecorded = {"near_twins": False, "source": ""}  # by version 0.1
     return unrecorded | json.loads((folder / "run.json").read_bytes())
 
 
-def _settings(params: Parameters) -> dict[str, Any]:
+def _settings(params: Parameters) -> Record:
     """All else that decides a run's results. The checksum stands for how the corpus was read."""
     return params.model_dump(mode="json", exclude={*PROTOCOL, *MACHINERY, *READING})
 

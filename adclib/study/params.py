@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from adclib.common import listed
+from adclib.common import Record, listed
 from adclib.corpora.load import NAMES, load_corpus
 from adclib.errors import ParameterError, reading
 from adclib.methods.bert import BERT
@@ -130,7 +130,7 @@ def home() -> Path:
     return next((path.parent for path in (here, here.parent) if path.name == "notebooks"), here)
 
 
-def read_file(path: Path) -> dict[str, Any]:
+def read_file(path: Path) -> Record:
     """A params file's settings. Its paths may be relative to it."""
     with reading(path, "a params file"):
         settings = yaml.safe_load(path.read_bytes())
@@ -139,7 +139,7 @@ def read_file(path: Path) -> dict[str, Any]:
     return _anchored(settings, path.parent)
 
 
-def _anchored(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
+def _anchored(settings: Record, folder: Path) -> Record:
     """With each path that leads somewhere from this folder taken from there."""
 
     def anchored(name: Any) -> Any:
@@ -155,7 +155,7 @@ def shipped_files() -> dict[str, Path]:
     return {path.stem: path for path in sorted(shipped("params").glob("*.yml"))}
 
 
-def resolve(given: dict[str, Any]) -> Parameters:
+def resolve(given: Record) -> Parameters:
     """The settings in the dataset's file in params/, if it has one, overlaid with those given.
 
     A reader's params/ folder comes before the installed one.
@@ -175,7 +175,7 @@ def resolve(given: dict[str, Any]) -> Parameters:
         raise ParameterError(" ".join(reversed(faults.values()))) from None
 
 
-def from_notebook(namespace: dict[str, Any]) -> Parameters:
+def from_notebook(namespace: Record) -> Parameters:
     """The parameters are the kernel's variables, but for those whose names start with _.
 
     A chapter's first cell begins with `%reset -f`, so that an earlier run leaves none behind.

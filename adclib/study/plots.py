@@ -71,8 +71,8 @@ def fold_scores(scores: pd.DataFrame, title: str) -> Axes:
     return ax
 
 
-def lines(table: pd.DataFrame, title: str, errors: Any = None, log_x: bool = False) -> Axes:
-    """A line per column against the index, in a band of ± `errors`.
+def lines(table: pd.DataFrame, title: str, log_x: bool = False) -> Axes:
+    """A line per column against the index.
 
     The axes take their names from `table.index.name` and `table.columns.name`.
     """
@@ -80,11 +80,6 @@ def lines(table: pd.DataFrame, title: str, errors: Any = None, log_x: bool = Fal
     for name, label, marker in zip(table, wrapped(table), cycle(MARKERS)):
         y, style = table[name].to_numpy(float), {"marker": marker, "markevery": 1 + len(x) // 25}
         sns.lineplot(x=x, y=y, estimator=None, label=f" {label}", ax=ax, **style)  # "_x" would hide
-        if errors is not None and name in errors:
-            error = errors[name][x].to_numpy(float)
-            ax.fill_between(
-                x, y - error, y + error, color=ax.lines[-1].get_color(), alpha=0.12, lw=0
-            )
     ax.locator_params("x", integer=x.dtype.kind == "i")
     return _finish(ax, log_x, xlabel=table.index.name, ylabel=table.columns.name, title=title)
 

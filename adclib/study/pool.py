@@ -10,11 +10,10 @@ import pandas as pd
 
 from adclib.blame import blaming
 from adclib.catalogue import WIDEST_K
-from adclib.common import Array
+from adclib.common import Array, Record
 from adclib.methods.rules import RELATIVES, Validated, weigh
 from adclib.methods.smart import vote
 from adclib.neighbors.region import Region
-from adclib.runs.cache import Arrays
 from adclib.runs.folds import Fold
 from adclib.runs.results import SECONDS, Results
 
@@ -67,7 +66,7 @@ class Pool:
         if isinstance(rules, Mapping):
             return replace(self, rules=rules).smart(k)
 
-        def by_rule(fold: Fold, fits: dict[str, Arrays], rule: str) -> Arrays:
+        def by_rule(fold: Fold, fits: dict[str, Record], rule: str) -> Record:
             started = process_time()
             predictions = self._poll(fold, rule, k)[1]
             spent = np.sum([[fit[name] for name in SECONDS] for fit in fits.values()], axis=0)
@@ -84,7 +83,7 @@ class Pool:
     def references(self) -> Results:
         """The member that validated best, one member one vote, and right if any member is."""
 
-        def three(fold: Fold, fits: dict[str, Arrays]) -> dict[str, Any]:
+        def three(fold: Fold, fits: dict[str, Record]) -> Record:
             votes, truth = self._stacked("predictions", fold), fold.y_test
             plain = self._poll(fold, lambda hits, _: np.ones(hits.shape[1]))[1]
             best = self.names[self._stacked("hits", fold).mean(axis=0).argmax()]

@@ -10,7 +10,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import make_pipeline
 
 from adclib.catalogue import Catalogue, record_member, record_neighbors
-from adclib.common import check_option
+from adclib.common import Record, check_option
 from adclib.corpora.load import load_corpus
 from adclib.errors import CorpusNote
 from adclib.methods.members import FOUR, POOLS
@@ -60,7 +60,7 @@ class Study:
         self.save, self.publish = self.outputs.save, self.outputs.publish
 
     @classmethod
-    def from_notebook(cls, namespace: dict[str, Any]) -> Self:
+    def from_notebook(cls, namespace: Record) -> Self:
         """Open the study that a chapter's parameters describe, set the style, and say so."""
         from adclib.study.style import use_style
 

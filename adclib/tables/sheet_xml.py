@@ -15,6 +15,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import pandas as pd
 from xlsxwriter.utility import xl_cell_to_rowcol, xl_col_to_name
 
+from adclib.common import Record
 from adclib.errors import CorpusError
 from adclib.tables.files import check_size
 from adclib.tables.table import Table
@@ -34,7 +35,7 @@ SPANS = re.compile(r""" spans=["'][^"']*["']""")  # a hint at a row's width
 NOT_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9a-fA-F]{4}_)")
 
 
-def parts_of(data: bytes, file: object) -> dict[str, Any]:
+def parts_of(data: bytes, file: object) -> Record:
     """The files inside a workbook."""
     with ZipFile(io.BytesIO(data)) as archive:
         check_size(file, bytes=sum(entry.file_size for entry in archive.infolist()))
@@ -47,7 +48,7 @@ def extent(xml: bytes) -> tuple[int, int, int]:
     return int(rows[-1]), max(_number(column.decode()) for column in set(letters)), len(rows)
 
 
-def sheet_part(parts: dict[str, Any], name: str | None) -> str:
+def sheet_part(parts: Record, name: str | None) -> str:
     """Where a workbook keeps a sheet's XML."""
     sheets = ElementTree.fromstring(parts[BOOK]).findall(".//{*}sheet")
     links = {s.get("name"): v for s in sheets for key, v in s.items() if key.endswith("}id")}
@@ -106,7 +107,7 @@ def _unusual(table: Table, what: str) -> CorpusError:
     )
 
 
-def _related(parts: dict[str, Any], part: str) -> dict[Any, str]:
+def _related(parts: Record, part: str) -> dict[Any, str]:
     """The parts that a part of a workbook refers to, by their ids."""
     folder, name = part.rsplit("/", 1)
     links = ElementTree.fromstring(parts.get(f"{folder}/_rels/{name}.rels", "<none/>"))

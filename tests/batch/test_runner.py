@@ -264,7 +264,7 @@ with progress("SVM", 2, "fold") as bar:
     with contextlib.suppress(OSError), open(screen, "rb", buffering=0) as file:
         while chunk := file.read(4096):
             shown += chunk
-    assert process.wait() == 0 and b"c: 20_slow, SVM: fold 2 of 2" in shown
+    assert process.wait() == 0 and b"c: 20_slow, SVM: 1 of 2 folds done" in shown
     assert b"Warning" not in shown
     assert b"\x1b[A" not in shown  # a second bar would move the cursor up
 

@@ -1,6 +1,6 @@
 """SMART+: SMART's idea, with members that see different representations of the text."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,11 +11,13 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted
 from adclib.common import (
     Array,
     MostProbableMixin,
+    Record,
     TextEstimator,
     Texts,
     check_count,
     check_option,
     check_texts,
+    stores_parameters,
     text_array,
 )
 from adclib.methods.smart_plus import (
@@ -41,7 +43,7 @@ from adclib.twins import twin_groups
 QUERIES_PER_BLOCK = 10_000  # their views then take some tens of megabytes
 
 
-@dataclass(eq=False, repr=False)
+@stores_parameters
 class SmartPlusClassifier(MostProbableMixin, TextEstimator):
     """The classifier that we recommend for real work. It takes raw texts.
 
@@ -142,7 +144,7 @@ class SmartPlusClassifier(MostProbableMixin, TextEstimator):
             stack.add_self_trained()
         self.models_ = {embedder.model: embedder.revision for embedder in embedders}
         self.ensemble_, self.fallback_ = stack.ensemble, None
-        self.metadata_: dict[str, Any] = {}
+        self.metadata_: Record = {}
 
         self.combiner_, self.oof_proba_ = combiner.cross_fit(stack, self.members_)
         self.oof_scores_ = np.dstack([stack.scores[name] for name in self.members_])
@@ -160,7 +162,7 @@ class SmartPlusClassifier(MostProbableMixin, TextEstimator):
         return self
 
     @property
-    def members_(self) -> dict[str, Any]:
+    def members_(self) -> Record:
         return self.ensemble_.members
 
     def embedders(self, X: Texts) -> list[SentenceEmbedder]:
@@ -220,7 +222,7 @@ class SmartPlusClassifier(MostProbableMixin, TextEstimator):
         """
         return inspection.explain(self, text_array(X))
 
-    def save(self, path: str | Path, metadata: dict[str, Any] | None = None) -> None:
+    def save(self, path: str | Path, metadata: Record | None = None) -> None:
         """Write a file of arrays and JSON for `load_model`, whole or not at all.
 
         `metadata` is anything that JSON can hold; it comes back in `metadata_`.
@@ -228,7 +230,7 @@ class SmartPlusClassifier(MostProbableMixin, TextEstimator):
         check_is_fitted(self, "validation_")
         model_file.write(Path(path), self, metadata or {})
 
-    def _checked_members(self) -> dict[str, Any]:
+    def _checked_members(self) -> Record:
         check_count("k", self.k)
         check_backend(self.backend)
         extra = check_members("extra_members", self.extra_members) if self.extra_members else {}

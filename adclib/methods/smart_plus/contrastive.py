@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from adclib.common import Array
+from adclib.common import Array, Record
 from adclib.matrices import unit
 from adclib.methods.smart_plus.members import Linear, lda
 from adclib.representations.embeddings import SentenceEmbedder
@@ -25,7 +25,7 @@ MATES = 3  # texts of a class that enter a batch together, so that each has othe
 class Tuned:
     """An encoder's upper blocks after tuning, and a linear head on its centred vectors."""
 
-    settings: dict[str, Any]  # of the `SentenceEmbedder`
+    settings: Record  # of the `SentenceEmbedder`
     changes: list[Array]  # to each parameter of the upper blocks
     mean: Array
     head: Linear
@@ -37,7 +37,7 @@ class Tuned:
     def _network(self) -> Any:
         return _upper_blocks(SentenceEmbedder(**self.settings)).change(self.changes)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> Record:
         return {name: value for name, value in vars(self).items() if name != "_network"}
 
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from adclib.common import Array
+from adclib.common import Array, Record
 from adclib.matrices import halved, unit
 from adclib.representations import models
 from adclib.representations.embeddings import LEAST_TOKENS, SentenceEmbedder
@@ -57,7 +57,7 @@ def readable_names(classes: Array) -> list[str] | None:
 class Encoders:
     """Embedders, and the training texts' mean vectors: some models fill only a narrow cone."""
 
-    settings: list[dict[str, Any]]  # of each `SentenceEmbedder`
+    settings: list[Record]  # of each `SentenceEmbedder`
     means: list[Array]
 
     @classmethod

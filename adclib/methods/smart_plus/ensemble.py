@@ -1,12 +1,11 @@
 """The fitted members, and the views of a text that they read."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from adclib.common import Array, Matrix
+from adclib.common import Array, Matrix, Record
 from adclib.fast.term_counts import blocks
 from adclib.methods.smart_plus.encoders import Encoders
 from adclib.methods.smart_plus.terms import Words
@@ -22,7 +21,7 @@ class Ensemble:
 
     words: Words
     encoders: Encoders | None = None
-    members: dict[str, Any] = field(default_factory=dict)
+    members: Record = field(default_factory=dict)
     views: dict[str, str] = field(default_factory=dict)
     spreads: dict[str, float] = field(default_factory=dict)  # of each one's out-of-fold scores
 

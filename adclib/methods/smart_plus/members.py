@@ -12,11 +12,10 @@ from sklearn.base import clone
 from sklearn.utils.extmath import safe_sparse_dot
 
 from adclib.common import Array, Matrix
-from adclib.matrices import halved
+from adclib.matrices import halved, row_blocks
 
 SMOOTHING, FLOOR = 0.01, -20.0  # of naive Bayes, whose low scores are wild
 SHARPNESS = 30.0  # of the soft maximum: a text that is 0.1 less similar counts a twentieth
-CELLS_PER_BLOCK = 2**22  # similarities held at once
 UPDATES = 20_000  # of an SVM, over all its epochs; more change hardly a label
 
 
@@ -60,8 +59,8 @@ class Nearest:
     sharpness: float = SHARPNESS
 
     def decision_function(self, X: Array) -> Array:
-        blocks = np.array_split(X, 1 + len(X) * len(self.rows) // CELLS_PER_BLOCK)
-        sums = [_totals(_kernel(self.rows, block, self.sharpness), self.codes) for block in blocks]
+        blocks = row_blocks(len(X), len(self.rows))
+        sums = [_totals(_kernel(self.rows, X[at], self.sharpness), self.codes) for at in blocks]
         return np.log(np.vstack(sums) + 1e-30) / self.sharpness
 
 

@@ -18,7 +18,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import numpy as np
 
 from adclib.atomic import replacing
-from adclib.common import Array
+from adclib.common import Array, Record
 from adclib.matrices import halved
 from adclib.methods.smart_plus import combiner, contrastive, encoders, ensemble, members, terms
 from adclib.methods.smart_plus.copies import Validation
@@ -62,13 +62,13 @@ def _probe(plus: Any) -> list[Any]:
     return [vectors.flat[:32].tolist() for vectors in found]
 
 
-def write(path: Path, plus: Any, metadata: dict[str, Any]) -> None:
+def write(path: Path, plus: Any, metadata: Record) -> None:
     if plus.extra_members:
         raise ValueError(
             f"A model with extra_members ({', '.join(dict(plus.extra_members))}) cannot be saved: "
             "a model file holds only arrays and JSON, and these are code. Use pickle for it."
         )
-    arrays: dict[str, Any] = {}
+    arrays: Record = {}
     content = {
         "settings": plus.get_params() | {"random_state": seed_from(plus.random_state)},
         "fitted": {name: getattr(plus, name) for name in SAVED.split()},
@@ -81,7 +81,7 @@ def write(path: Path, plus: Any, metadata: dict[str, Any]) -> None:
             archive.writestr(name, stored)
 
 
-def _plain(arrays: dict[str, Any], value: Any) -> Any:
+def _plain(arrays: Record, value: Any) -> Any:
     """What JSON can hold. Arrays go into `arrays` under their digests, so each is stored once."""
     for kind, (part, _) in KINDS.items():
         if type(value) is part:
@@ -127,7 +127,7 @@ def read(path: Path, plus: Any, given: Any) -> Any:
     )
 
 
-def _built(archive: ZipFile, sizes: dict[str, int], value: dict[str, Any]) -> Any:
+def _built(archive: ZipFile, sizes: dict[str, int], value: Record) -> Any:
     match value:
         case {"part": kind, "fields": given}:
             part, axes = KINDS[kind.lower().replace("panel", "ensemble")]  # as version 1 has them
@@ -168,7 +168,7 @@ def _check_whole(plus: Any, sizes: dict[str, int], given: Any, probe: Any) -> No
     plus.assess(PROBE)
 
 
-def _from_version_1(old: dict[str, Any]) -> dict[str, Any]:
+def _from_version_1(old: Record) -> Record:
     """Those models have no neighbours to judge by, and answer strange texts with class shares."""
     right, least = old["oof_right_"], old["least_known_"] + 1e-6
     return old | {

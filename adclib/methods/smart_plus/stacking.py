@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from adclib.blame import blaming
-from adclib.common import Array, progress
+from adclib.common import Array, Record, progress
 from adclib.methods.smart_plus import contrastive, members, self_training
 from adclib.methods.smart_plus.encoders import Encoders, readable_names
 from adclib.methods.smart_plus.ensemble import TEXTS, TUNED, Ensemble, centred
@@ -54,7 +54,7 @@ class Stacking:
         self.folds, every = self._folds(FOLDS), np.r_[texts, unlabelled]
         words, views = Words.learn(texts, codes.max() + 1, n_jobs, unlabelled)
         self.ensemble = Ensemble(words)
-        self.X: dict[str, Any] = views | {TEXTS: every, TUNED: texts}
+        self.X: Record = views | {TEXTS: every, TUNED: texts}
         # The rows that are evidence: no blank, and no repeat of a text with its label,
         self.filled, self.numbers = ~is_blank(texts), views["whole"].indices
         self.usable = self.filled & ~pd.MultiIndex.from_arrays([self.numbers, codes]).duplicated()
@@ -66,7 +66,7 @@ class Stacking:
         self.pool = np.arange(len(texts), len(every))
         self.guesses = np.zeros((1 + len(self.folds), len(self.pool), codes.max() + 1))
 
-    def add_words(self, extra: dict[str, Any], classes: Array) -> None:
+    def add_words(self, extra: Record, classes: Array) -> None:
         """Add the members that need no encoder of ours: those on words, and the user's."""
         self._add_ready()
         for name, estimator in extra.items():

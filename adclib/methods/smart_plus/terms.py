@@ -8,7 +8,7 @@ import numpy as np
 import regex
 from scipy import sparse
 
-from adclib.common import Array, Matrix
+from adclib.common import Array, Matrix, Record
 from adclib.fast.term_counts import Counts, blocks, count
 from adclib.representations.hashed_terms import Vocabulary
 from adclib.threads import in_threads
@@ -36,7 +36,7 @@ def folded(text: str, plain: bool = True) -> str:
 class Words:
     """The word views of texts, each a sparse matrix."""
 
-    vocabularies: dict[str, Any]
+    vocabularies: Record
     plain: bool = False  # whether `OPTIONAL` signs are left out; not in model files of version 1
 
     @classmethod
