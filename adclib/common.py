@@ -139,8 +139,8 @@ def watched() -> Any:
     return _Line() if request.get("allow_stdin") or RELAY in os.environ else None
 
 
-def progress(description: str, total: int, unit: str = "step", items: Any = None) -> "tqdm[Any]":
-    """A bar that appears after two seconds and leaves nothing behind. It counts any `items` as they
+def progress(description: str, items: Any, total: int | None = None, unit: str = "step") -> Any:
+    """A bar that appears after two seconds and leaves nothing behind. It counts the `items` as they
     are read. A bar inside it shares its line. Logs, saved notebooks and worker processes get none;
     ADCLIB_PROGRESS=0 turns all off.
     """

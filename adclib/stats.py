@@ -156,8 +156,7 @@ def bootstrap_interval(
     both = np.column_stack([np.asarray(truth), np.asarray(predicted)])
     codes, rng = pd.factorize(both.ravel())[0].reshape(-1, 2), np.random.RandomState(0)
     scores = [metric(*codes[rng.randint(len(codes), size=len(codes))].T) for _ in range(1000)]
-    low, high = np.quantile(scores, [LEVEL / 2, 1 - LEVEL / 2])
-    return float(low), float(high)
+    return tuple(np.quantile(scores, [LEVEL / 2, 1 - LEVEL / 2]).tolist())
 
 
 def interval_of(hits: Array, groups: ArrayLike | None) -> Interval:

@@ -7,7 +7,7 @@ from typing import Any
 
 from adclib.study.params import shipped
 
-BROUGHT = {"notebooks": "**/*.ipynb", "params": "*.yml", "docs": "*.md"}
+BROUGHT = {"notebooks": "**/*.ipynb", "params": "*.yml", "docs": "*.*"}
 
 
 def copy_chapters(folder: Path) -> None:

@@ -11,14 +11,11 @@ def shared_trees(
     estimator: Any, X: Matrix, y: Array, candidates: list[Any], train: Array, test: Array
 ) -> list[Array]:
     """Every candidate's predictions. A forest is grown on from the one before, if it can be."""
-    predictions = []
-    grown: Any = None, 0
+    forest, predictions, before = clone(estimator), [], {"n_estimators": 0}
     for settings in candidates:
-        kind, size = (settings["criterion"], settings["max_features"]), settings["n_estimators"]
-        if kind != grown[0] or size < grown[1]:
-            forest = clone(estimator).set_params(warm_start=True)
-        if (kind, size) != grown:
-            forest.set_params(**settings).fit(X[train], y[train])
+        size = settings["n_estimators"]
+        grows = before | {"n_estimators": size} == settings and before["n_estimators"] <= size
+        forest.set_params(warm_start=grows, **settings).fit(X[train], y[train])
         predictions.append(forest.predict(X[test]))
-        grown = kind, size
+        before = settings
     return predictions

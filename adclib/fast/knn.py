@@ -14,9 +14,9 @@ from adclib.splits import shuffled
 
 def tally(labels: Array, weights: Array, classes: int) -> Array:
     """Per row, the total weight given to each label: (rows, classes)."""
-    cells = labels + classes * np.arange(len(labels))[:, None]
-    totals = np.bincount(cells.ravel(), weights.ravel(), minlength=classes * len(labels))
-    return totals.reshape(-1, classes).astype(float, copy=False)
+    totals = np.zeros((len(labels), classes))
+    np.add.at(totals, (np.arange(len(labels))[:, None], labels), weights)
+    return totals
 
 
 @stores_parameters

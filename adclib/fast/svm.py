@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
+from scipy.spatial.distance import squareform
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.svm import SVC
@@ -49,28 +50,21 @@ class OneVsOne:
         self.classes, self.support = model.classes_, model.support_
         count = len(self.classes)
         sign = -1 if count == 2 else 1  # scikit-learn flips libsvm's signs for two classes
-        self.edges = np.r_[0, np.cumsum(model.n_support_)]
-        blocks = np.split(sign * model.dual_coef_.T, self.edges[1:-1])
+        self.edges = np.cumsum(model.n_support_)[:-1]
+        blocks = np.split(sign * model.dual_coef_.T, self.edges)
         self.coefficients = [np.insert(b, own, 0, axis=1) for own, b in enumerate(blocks)]
-        self.first, self.second = np.triu_indices(count, k=1)
-        self.intercepts = sign * model.intercept_
+        self.intercepts = squareform(sign * model.intercept_) + np.diag([np.inf] * count)
 
     def margins(self, kernel: Array) -> Array:
-        """(first class, second class, queries): by how much the first beats the second."""
-        count = len(self.classes)
-        halves = np.empty((count, count, len(kernel)))
-        for own, coefficients in enumerate(self.coefficients):
-            halves[own] = coefficients.T @ kernel[:, self.edges[own] : self.edges[own + 1]].T
-        i, j = self.first, self.second
-        pairs = halves[i, j] + halves[j, i] + self.intercepts[:, None]
-        pairs[pairs == 0] = -1e-300  # libsvm gives a draw to the second class
-        halves[i, j], halves[j, i] = pairs, -pairs
-        halves[range(count), range(count)] = np.inf
-        return halves
+        """(queries, first class, second class): by how much the first beats the second."""
+        halves = np.stack(list(map(np.matmul, np.hsplit(kernel, self.edges), self.coefficients)), 1)
+        # For the earlier class of each pair. libsvm gives a draw to the later one.
+        pairs = halves + halves.mT + self.intercepts - 1e-300
+        return pairs * (1 - 2 * np.tri(len(self.classes), k=-1))
 
     def winners(self, kernel: Array) -> Array:
         """The class that wins most pairs, given the kernel against the support vectors."""
-        return self.classes[(self.margins(kernel) > 0).sum(axis=1).argmax(axis=0)]
+        return self.classes[(self.margins(kernel) > 0).sum(axis=2).argmax(axis=1)]
 
     def batches(self, queries: int) -> Any:
         return row_blocks(queries, max(len(self.support), len(self.classes) ** 2))
@@ -94,7 +88,7 @@ class KernelSvm(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: Matrix) -> Array:
         """Each class's margin in its worst pair."""
-        return np.vstack([self.pairs_.margins(kernel).min(axis=1).T for kernel in self._kernels(X)])
+        return np.vstack([self.pairs_.margins(kernel).min(axis=2) for kernel in self._kernels(X)])
 
     def _kernels(self, X: Matrix) -> Iterator[Array]:
         return (self.support_(X[rows], self.kernel) for rows in self.pairs_.batches(X.shape[0]))

@@ -102,15 +102,9 @@ def count(texts: list[str], views: Collection[str]) -> dict[str, Counts]:
     counted = {}
     for view, keys, rows in terms(Spans(texts)):
         if view in views:
-            cells, times = _runs(np.sort(keys >> ROW_BITS << ROW_BITS | rows.view("u8")))
-            keys, sizes = _runs(cells >> ROW_BITS)
+            cells, times = np.unique_counts(keys >> ROW_BITS << ROW_BITS | rows.view("u8"))
+            keys, sizes = np.unique_counts(cells >> ROW_BITS)
             rows = (cells & (2**ROW_BITS - 1)).astype(np.int32)
             parts = times.astype(np.float32), rows, np.append(0, sizes.cumsum()).astype(np.int32)
             counted[view] = Counts(keys, sparse.csc_array(parts, shape=(len(texts), len(keys))))
     return counted
-
-
-def _runs(ordered: Array) -> tuple[Array, Array]:
-    """The distinct values of a sorted array, and how often each occurs."""
-    firsts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)])
-    return ordered[firsts], np.diff(firsts, append=len(ordered))

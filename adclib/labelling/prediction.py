@@ -46,7 +46,7 @@ def label(model: Any, table: Table, texts: Array, args: Any) -> None:
     if review.promises:
         added.loc[:, REVIEW] = True, NO_TEXT
     blocks = np.array_split(filled, 1 + len(filled) // ROWS_PER_BLOCK) if len(filled) else []
-    for rows in progress("Labelling", len(blocks), items=blocks):
+    for rows in progress("Labelling", blocks):
         added.iloc[rows] = np.array(_answers(model, texts[rows], review, args.explain), object).T
     write_back(args.out, table, added)
 

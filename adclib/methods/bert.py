@@ -118,7 +118,7 @@ class FineTunedBertClassifier(MostProbableMixin, TextEstimator):
         schedule = get_linear_schedule_with_warmup(optimizer, int(WARM_UP * steps), steps)
         rng = np.random.RandomState(seed)
         self.history_: list[tuple[float, float]] = []
-        with progress("Fine-tuning", steps) as bar:
+        with progress("Fine-tuning", range(steps)) as bar:
             for _ in range(self.epochs):
                 network.train()
                 for batch in self._batches(train, tokens, rng):
@@ -160,7 +160,7 @@ class FineTunedBertClassifier(MostProbableMixin, TextEstimator):
     def _shares(self, network: Any, tokens: Array) -> Array:
         import torch
 
-        order = np.argsort([len(t) for t in tokens], kind="stable")
+        order = np.argsort(list(map(len, tokens)), kind="stable")
         with torch.no_grad():
             batches = gen_batches(len(tokens), self.batch_size)
             logits = torch.cat([self._logits(network.eval(), tokens[order[b]]) for b in batches])

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from adclib.common import Array
-from adclib.neighbors.region import Region
+from adclib.neighbors.cosine import Region
 
 
 def explanation(
@@ -19,8 +19,9 @@ def explanation(
     """A row per document and member. `region.indices` are positions in the training data."""
     near = region.similarities > 0
     documents = np.repeat(np.arange(len(votes)), len(names))
-    neighbors = [row[kept].tolist() for row, kept in zip(region.indices, near, strict=True)]
-    similar = [row[kept].tolist() for row, kept in zip(region.similarities, near, strict=True)]
+    similar, neighbors = (
+        [part[document, near[document]].tolist() for document in documents] for part in region
+    )
     return pd.DataFrame(
         {
             "document": first_document + documents,
@@ -29,7 +30,7 @@ def explanation(
             "hits": hits.ravel(),
             "weight": weights.ravel(),
             "prediction": predictions[documents],
-            "neighbors": [neighbors[d] for d in documents],
-            "similarities": [similar[d] for d in documents],
+            "neighbors": neighbors,
+            "similarities": similar,
         }
     )

@@ -51,13 +51,11 @@ def draw_pairs(query: Matrix, count: int, seed: int) -> Array:
     rng = np.random.default_rng([seed, *terms])
     # The first two of a race with exponential times are a weighted draw without replacement.
     first = (rng.exponential(size=(count, len(terms))) / weights).argpartition(1)[:, :2]
-    return np.array(sorted({tuple(sorted(pair)) for pair in terms[first].tolist()}))
+    return np.unique(np.sort(terms[first]), axis=0)
 
 
 def with_pairs(rows: Matrix, pairs: Array) -> Matrix:
     """Add a column per pair: the mean of its two terms where both occur, else zero."""
-    if not len(pairs):
-        return rows
     first, second = np.hsplit(rows[:, pairs.T.ravel()].toarray(), 2)
     added = (first + second) / 2 * (first * second != 0)
     return sparse.hstack([rows, sparse.csr_array(added)], format="csr")
@@ -137,7 +135,7 @@ class MetaLazyClassifier(MostProbableMixin, VectorEstimator):
         found = workers(
             delayed(self._shares)(queries[b], similarities[b], indices[b]) for b in batches
         )
-        return np.vstack(list(progress("MetaLazy", len(batches), items=found)))
+        return np.vstack(list(progress("MetaLazy", found, len(batches))))
 
     def _shares(self, queries: Matrix, similarities: Array, indices: Array) -> Array:
         shares = np.zeros((len(indices), len(self.classes_)))

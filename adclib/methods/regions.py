@@ -16,8 +16,7 @@ from adclib.common import Array, Matrix
 from adclib.matrices import canonical, like, row_blocks, unit
 from adclib.methods.rules import Validated
 from adclib.methods.tuning import quiet_convergence
-from adclib.neighbors.cosine import CosineNeighbors
-from adclib.neighbors.region import Region
+from adclib.neighbors.cosine import CosineNeighbors, Region
 
 REGIONS = ("knn", "kmeans", "potential", "decision")
 FAINT = 0.5  # features then add at most a quarter of one member's agreement

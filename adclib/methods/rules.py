@@ -14,8 +14,7 @@ from sklearn.naive_bayes import MultinomialNB
 
 from adclib.common import Array
 from adclib.fast.knn import Knn
-from adclib.neighbors.cosine import CosineNeighbors
-from adclib.neighbors.region import Region
+from adclib.neighbors.cosine import CosineNeighbors, Region
 
 ALIKE = 0.7  # MCB keeps the neighbours on which more than this share of the votes are the query's
 PROFILES = 5  # META-DES also looks at this many documents with like probabilities
@@ -112,7 +111,7 @@ def meta_des(e: Evidence) -> Array:
 
     if k not in past.meta_classifiers:
         rows = past.rows()
-        own = Region(*CosineNeighbors(k + 1).fit(rows).most_similar(rows))
+        own = CosineNeighbors(k + 1).fit(rows).most_similar(rows)
         X, right = features(own, past.probabilities, 1), past.hits.ravel() > 0.5
         past.meta_classifiers[k] = MultinomialNB().fit(X, right)
     competent = past.meta_classifiers[k].predict(features(e.region, e.probabilities, 0))

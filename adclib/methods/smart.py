@@ -36,8 +36,7 @@ from adclib.methods.tuning import (
     quiet_convergence,
     validation_splits,
 )
-from adclib.neighbors.cosine import check_backend
-from adclib.neighbors.region import Region
+from adclib.neighbors.cosine import Region, check_backend
 from adclib.targets import check_members, encode_labels, seed_from
 
 CRITERIA = ("hits", "confidence", "both")

@@ -79,7 +79,7 @@ def _fitted(estimator: Any, X: Matrix, y: Array) -> Any:
 def quiet_convergence() -> Iterator[None]:
     """The thesis's grids hold candidates that never converge; their scores already say so."""
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        warnings.filterwarnings("ignore", message="The number of unique classes is greater")
+        warnings.filterwarnings("ignore", "The number of unique classes is greater|Warm-start")
         yield
 
 

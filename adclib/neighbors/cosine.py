@@ -4,7 +4,7 @@ import shutil
 from dataclasses import KW_ONLY
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from sklearn.utils import gen_batches
@@ -26,6 +26,20 @@ from adclib.threads import in_threads
 
 BACKENDS = ("auto", "cpu", "torch", "cuml")
 GPU_ROWS = 5_000  # below this, "auto" stays on the CPU: starting CUDA would take longer
+
+
+class Region(NamedTuple):
+    """Each query's neighbours, nearest first. Both arrays are (queries, width).
+
+    To SMART, an entry whose similarity is not positive is no neighbour.
+    """
+
+    similarities: Array
+    indices: Array
+
+    def sum(self, hits: Array) -> Array:
+        """Each member's hits among the neighbours: (queries, members)."""
+        return (hits[self.indices] * (self.similarities > 0)[..., None]).sum(axis=1)
 
 
 def has_cuda() -> bool:
@@ -88,7 +102,7 @@ class CosineNeighbors(VectorEstimator):
         similarities, indices = self.most_similar(X, n_neighbors)
         return 1 - similarities, indices
 
-    def most_similar(self, X: Matrix, n_neighbors: int | None = None) -> tuple[Array, Array]:
+    def most_similar(self, X: Matrix, n_neighbors: int | None = None) -> Region:
         """Like `kneighbors`, with similarities in place of distances."""
         check_is_fitted(self)
         k = self.n_neighbors if n_neighbors is None else n_neighbors
@@ -109,7 +123,7 @@ class CosineNeighbors(VectorEstimator):
         similarities, indices = map(np.vstack, zip(*found, strict=True))
         similarities = np.minimum.accumulate(similarities.clip(-1, 1), axis=1, dtype=np.float64)
         similarities[np.abs(similarities) <= 0.5 / STEPS] = 0
-        return similarities, indices
+        return Region(similarities, indices)
 
     def _checked(self, X: Matrix, reset: bool) -> Matrix:
         """Valid rows at length one. Their columns stay unsorted, as sorting them is slow."""

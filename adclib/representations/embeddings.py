@@ -102,7 +102,7 @@ class SentenceEmbedder(TransformerMixin, TextEstimator):
         known = store.get(distinct) if store else {}
         missing = sorted(distinct - known.keys(), key=lambda text: (len(text), text))
         parts = list(gen_batches(len(missing), TEXTS_PER_SAVE[models.device()])) if missing else []
-        for rows in progress("Embedding", len(parts), items=parts):
+        for rows in progress("Embedding", parts):
             vectors, cut = self._encode(part := missing[rows])
             for broken in np.flatnonzero(~np.isfinite(vectors).all(axis=1)):
                 raise ValueError(f"{self.model} gave NaN for document {texts.index(part[broken])}.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import pandas as pd
 import regex
 
 from adclib.common import Array
@@ -21,12 +22,10 @@ def guess_language(texts: Sequence[str] | Array) -> str:
     alphabet with few accents, and otherwise "none".
     """
     sample = " ".join(text[:CHARACTERS] for text in texts[:: 1 + len(texts) // DOCUMENTS]).lower()
-    words = tokenize(sample)
-    lists = {language: set(stop_words_for(language) or []) for language in CANDIDATES.split()}
-    counts = {language: sum(word in stop for word in words) for language, stop in lists.items()}
-    best = max(counts, key=lambda language: counts[language])
-    if counts[best] > LEAST_SHARE * len(words):
+    words = pd.Series(tokenize(sample), dtype=object)
+    shares = {name: words.isin(stop_words_for(name)).mean() for name in CANDIDATES.split()}
+    if shares[best := max(shares, key=shares.__getitem__)] > LEAST_SHARE:
         return best
     latin, letters = (len(regex.findall(kind, sample)) for kind in (r"\p{Latin}", r"\p{L}"))
-    plain = sum(word.isascii() for word in words) >= (1 - MOST_ACCENTED) * len(words)
+    plain = sum(map(str.isascii, words)) >= (1 - MOST_ACCENTED) * len(words)
     return "english" if plain and 2 * latin >= letters else "none"

@@ -116,7 +116,7 @@ def run(
         workers = min(len(jobs), joblib.effective_n_jobs(n_jobs or 1), _room_for(folds[0], tasks))
         with _by_value(), _pool(workers, scheduler) as pool:
             done = pool(delayed(fit_fold)(*job, n) for n, job in enumerate(jobs))
-            for place, outcomes in progress(", ".join(methods)[:40], len(jobs), "fold", done):
+            for place, outcomes in progress(", ".join(methods)[:40], done, len(jobs), "fold"):
                 fold, fitted = jobs[place]
                 for task in fitted:
                     found[task.name][fold] = outcomes[task.name]

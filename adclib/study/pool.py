@@ -13,7 +13,7 @@ from adclib.catalogue import WIDEST_K
 from adclib.common import Array, Record
 from adclib.methods.rules import RELATIVES, Validated, weigh
 from adclib.methods.smart import vote
-from adclib.neighbors.region import Region
+from adclib.neighbors.cosine import Region
 from adclib.runs.folds import Fold
 from adclib.runs.results import SECONDS, Results
 
@@ -48,7 +48,7 @@ class Pool:
         found = self.fits.outcome(NEIGHBORS, fold)
         if (k := k or self.k) > found["indices"].shape[1] < len(found["validation_rows"]):
             raise ValueError(f"For a k above {WIDEST_K}, set the study's parameter k; got {k}.")
-        return Region(found["similarities"], found["indices"]).first(k)
+        return Region(found["similarities"][:, :k], found["indices"][:, :k])
 
     def validated(self, fold: Fold) -> Array:
         """The validation documents' positions in the training fold."""

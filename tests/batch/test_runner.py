@@ -249,7 +249,7 @@ def test_a_terminal_gets_one_bar_that_names_chapter_and_fold():
     work = """
 import time
 from adclib.common import progress
-with progress("SVM", 2, "fold") as bar:
+with progress("SVM", range(2), unit="fold") as bar:
     for _ in range(2):
         time.sleep(0.6)
         bar.update()

@@ -9,8 +9,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 
 from adclib import SmartClassifier, TunedClassifier, TunedSvmClassifier, bag_of_words
-from adclib.fast.linear import Sgd
 from adclib.fast.all_classes import fit_sgd
+from adclib.fast.linear import Sgd
 from adclib.fast.svm import KernelSvm
 from adclib.matrices import canonical
 from adclib.methods import members as pool

@@ -28,7 +28,7 @@ from adclib.methods.members import GRIDS
 from adclib.methods.regions import REGIONS, confidence
 from adclib.methods.rules import RULES, Validated, weigh
 from adclib.methods.smart import vote
-from adclib.neighbors.region import Region
+from adclib.neighbors.cosine import Region
 from benchmarks import plain
 from tests.conftest import topics
 

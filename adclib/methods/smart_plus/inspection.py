@@ -9,8 +9,7 @@ import regex
 from adclib.common import Array
 from adclib.methods.explanation import explanation
 from adclib.methods.smart_plus.terms import folded
-from adclib.neighbors.cosine import CosineNeighbors
-from adclib.neighbors.region import Region
+from adclib.neighbors.cosine import CosineNeighbors, Region
 from adclib.representations.words import UNSPACED
 
 # Unknown signs after a word, so that it weighs by its rarity, as it does in a text.
@@ -54,7 +53,7 @@ def explain(plus: Any, texts: Array) -> pd.DataFrame:
     rows = getattr(ensemble.members.get("embedding_nearest"), "rows", vars(plus).get("word_rows_"))
     if rows is not None:
         index = CosineNeighbors(min(plus.k, rows.shape[0]), backend=plus.backend).fit(rows)
-        region = Region(*index.most_similar(X.get("embedding", X["words"])))
+        region = index.most_similar(X.get("embedding", X["words"]))
     weights = np.take_along_axis(plus.combiner_.weights, votes, axis=0)
     names, hits = list(ensemble.members), region.sum(plus.hits_)
     return explanation(names, plus.classes_[votes], hits, weights, labels, region)

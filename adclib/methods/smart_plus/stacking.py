@@ -157,7 +157,7 @@ class Stacking:
                 self.guesses[place] += prior * rest / (rest.std() or 1)
             return None if place else member
 
-        with progress(name, len(taught)) as bar:
+        with progress(name, taught) as bar:
             member, *_ = in_threads(work, range(len(taught)), n_jobs)
         spread = float(scores.var() + learnt.var() / count / 3) ** 0.5 or 1.0
         ensemble = self.ensemble
