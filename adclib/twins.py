@@ -133,4 +133,4 @@ def _runs(texts: list[bytes]) -> sparse.csr_array:
 
 def _components(a: Array, b: Array, size: int) -> Array:
     graph = sparse.coo_array((np.ones(len(a), bool), (a, b)), (size, size))
-    return pd.factorize(connected_components(graph, directed=False)[1])[0]
+    return connected_components(graph, directed=False)[1]

@@ -26,10 +26,10 @@ from adclib.common import Array
 from adclib.labelling.selection import ONE_IN, examples_of
 from adclib.methods.smart_plus.encoders import Encoders, plan, readable_names
 from benchmarks.measure import timed
-from benchmarks.peers import CORPORA, corpus_and_splits
+from benchmarks.peers import corpus_and_splits
 
 RESULTS = Path(__file__).with_name("results") / "fewer_labels.csv"
-NAMES = [name for name in CORPORA if name != "stanford"]  # which has too few texts for a pool
+NAMES = ["banking77", "dmoz_computers", "fortunes_es", "rotten_tomatoes", "webkb", "yelp"]
 POOL, DRAWS = 3_000, 3
 OURS = (2, 4, 6)  # batches after which the loop is scored
 THEIRS = (1, 2, 4, 6, 8, 12, 18, 28)  # and the ways that it is compared with

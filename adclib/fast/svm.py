@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.spatial.distance import squareform
-from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.svm import SVC
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
@@ -45,8 +44,7 @@ class OneVsOne:
     """A fitted one-vs-one SVC, evaluated by matrix products rather than row by row."""
 
     def __init__(self, kernel: Array, y: Array, C: float) -> None:
-        with config_context(assume_finite=True):
-            model = SVC(kernel="precomputed", C=C).fit(kernel, y)
+        model = SVC(kernel="precomputed", C=C).fit(kernel, y)
         self.classes, self.support = model.classes_, model.support_
         count = len(self.classes)
         sign = -1 if count == 2 else 1  # scikit-learn flips libsvm's signs for two classes

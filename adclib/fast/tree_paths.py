@@ -29,7 +29,7 @@ def _leaf(
     draws, node, classes = max(1, int(np.log2(width))), np.arange(len(y)), y.max() + 1
     order, live = np.arange(len(columns)), len(columns)  # order[live:] are constant in the node
 
-    while np.ptp(y[node]):
+    while live and np.ptp(y[node]):
         best, child = -1.0, node
         drawn = tried = 0  # order[:tried] have been tried at this node
         # A constant or empty column uses up a draw, but a node goes on until one column splits.
@@ -53,7 +53,5 @@ def _leaf(
             # This grows as the Gini impurity of the two sides falls.
             if (purity := ((sides**2).sum(axis=1) / sides.sum(axis=1)).sum()) > best:
                 best, child = purity, node[with_query]
-        if not tried:
-            break
         node = child
     return np.bincount(y[node], weights[node], classes) / weights[node].sum()

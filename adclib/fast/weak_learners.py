@@ -98,4 +98,4 @@ def choose_learner(
             for learner in learners:
                 shares = learner.shares(X[train], labels, np.ones(len(train)), X[test])
                 scores[learner] += macro_f1(y[test], present[shares.argmax(axis=1)]) / FOLDS
-    return max(learners, key=lambda learner: scores[learner]), scores
+    return max(scores, key=scores.__getitem__), scores

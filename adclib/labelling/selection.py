@@ -75,9 +75,8 @@ def examples_of(classes: Array, texts: Array, model: SmartPlusClassifier) -> lis
         return []
     embedders = model.embedders(texts)
     named, vectors = (Encoders.learn(embedders, each)[1]["embedding"] for each in (names, texts))
-    nearest = np.argsort(-vectors @ named.T, axis=0)[
-        : min(EXAMPLES, 1 + len(texts) // (5 * len(names)))
-    ]
+    count = min(EXAMPLES, 1 + len(texts) // (5 * len(names)))
+    nearest = np.argsort(-vectors @ named.T, axis=0)[:count]
     return list(zip(texts[nearest.ravel()], cycle(classes.tolist())))
 
 

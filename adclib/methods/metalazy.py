@@ -45,8 +45,8 @@ def draw_pairs(query: Matrix, count: int, seed: int) -> Array:
 
     The query seeds the draw, so neither its batch nor its worker can change the answer.
     """
-    terms, weights = query.indices[query.data > 0], query.data[query.data > 0].astype(np.float64)
-    if len(terms) < 2 or not count:
+    terms, weights = query.indices[query.data > 0], query.data[query.data > 0]
+    if len(terms) < 2:
         return np.empty((0, 2), dtype=int)
     rng = np.random.default_rng([seed, *terms])
     # The first two of a race with exponential times are a weighted draw without replacement.

@@ -146,9 +146,7 @@ class SmartClassifier(MostProbableMixin, VectorEstimator):
         self.classes_, codes = encode_labels(X, y)
         self.seed_, labels = seed_from(self.random_state), self.classes_[codes]
         groups = kept_together(X, groups, self.twins_together)
-        splits = validation_splits(
-            self.validation or 0, labels, self.seed_, groups
-        )  # the same for all
+        splits = validation_splits(self.validation or 0, labels, self.seed_, groups)
 
         def train(name: str, member: Any) -> TunedClassifier:
             tuned = TunedClassifier(

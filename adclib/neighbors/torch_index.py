@@ -24,10 +24,9 @@ class Index:
 
     def search(self, queries: Matrix, k: int) -> tuple[Array, Array]:
         """The k best similarities and their indices, best first. A key also settles ties."""
-        similarities, size = (self.rows @ _tensor(queries).to_dense().T).T, self.rows.shape[0]
-        keys = (similarities * -STEPS).round().long() * size + torch.arange(
-            size, device=self.rows.device
-        )
+        similarities = (self.rows @ _tensor(queries).to_dense().T).T
+        places = torch.arange(len(self.rows), device=self.rows.device)
+        keys = (similarities * -STEPS).round().long() * len(places) + places
         indices = keys.topk(k, largest=False).indices
         return similarities.gather(1, indices).cpu().numpy(), indices.cpu().numpy()
 

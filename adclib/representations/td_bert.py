@@ -32,14 +32,11 @@ def factor(term_blocks: Iterable[Array], mean_document: Array) -> Array:
     them too, then gives the mean row the full matrix's component along the all-ones direction.
     That is all that is left for scikit-learn's `gamma="scale"` to see.
     """
-    size = len(mean_document)
-    gram, total, count = np.zeros((size, size)), np.zeros(size), 0
-    for terms in term_blocks:
-        block = terms.astype(np.float64)
-        gram += block.T @ block
-        total += block.sum(axis=0)
-        count += len(block)
-    values, vectors = np.linalg.eigh(gram)
+    # With a column of ones, one product also gives the terms' sum and their count.
+    blocks = (np.c_[terms, np.ones(len(terms))] for terms in term_blocks)
+    moments: Any = sum(block.T @ block for block in blocks)
+    (*total, count), size = moments[-1], len(mean_document)
+    values, vectors = np.linalg.eigh(moments[:-1, :-1])
     root = (vectors * np.sqrt(values.clip(min=0))) @ vectors.T
 
     mean, along = mean_document @ root, mean_document @ total / np.sqrt(count)
@@ -107,7 +104,7 @@ class TDBertVectorizer(TransformerMixin, TextEstimator):
         )
         if self.factored:
             mean = self.embedder_.transform(texts).mean(axis=0, dtype=np.float64)
-            self.factor_ = factor((terms for _, terms in self._term_blocks()), mean)
+            self.factor_ = factor(self._term_blocks(), mean)
         else:
             self._check_memory(len(texts))
         return self
@@ -133,17 +130,14 @@ class TDBertVectorizer(TransformerMixin, TextEstimator):
             return np.array([f"tdbert{i}" for i in range(len(self.factor_))], dtype=object)
         return self.terms_.copy()
 
-    def _term_blocks(self) -> Iterator[tuple[slice, Array]]:
+    def _term_blocks(self) -> Iterator[Array]:
         for block in gen_batches(len(self.terms_), TERMS_PER_BLOCK):
-            yield block, self.embedder_.transform(self.terms_[block])
+            yield self.embedder_.transform(self.terms_[block])
 
     def _similarities(self, texts: list[str]) -> Array:
         self._check_memory(len(texts))
         documents = self.embedder_.transform(texts)
-        matrix = np.empty((len(texts), len(self.terms_)), dtype=np.float32)
-        for block, terms in self._term_blocks():
-            matrix[:, block] = documents @ terms.T
-        return matrix
+        return np.hstack([documents @ terms.T for terms in self._term_blocks()])
 
     def _check_memory(self, documents: int) -> None:
         needed, free = 4 * documents * len(self.terms_), psutil.virtual_memory().available

@@ -132,10 +132,8 @@ class Study:
         """Get the models that a method of the catalogue needs. Returns whether it can run."""
         check_option("method", name, self.catalogue.methods)
         if name not in self.missing:
-            try:
-                key_of(
-                    self.catalogue.methods[name].estimator, self.folds[0]
-                )  # it holds their revisions
+            try:  # a key holds the models' revisions
+                key_of(self.catalogue.methods[name].estimator, self.folds[0])
             except models.ModelUnavailableError as error:
                 self.missing[name] = str(error).rstrip(".")
                 self.outputs.lacks_embeddings()

@@ -193,9 +193,8 @@ class SmartPlusClassifier(MostProbableMixin, TextEstimator):
 
     def assess(self, X: Texts) -> tuple[Array, Array]:
         """The probabilities, without the shortcut, and `familiarity`, at the cost of one."""
-        shares, familiar = zip(
-            *(self._answer(t, assess=True) for t in self._blocks(X)), strict=True
-        )
+        answers = [self._answer(texts, assess=True) for texts in self._blocks(X)]
+        shares, familiar = zip(*answers, strict=True)
         return np.vstack(shares), np.hstack(familiar)
 
     def has_learnt(self, X: Texts) -> Array:

@@ -41,11 +41,9 @@ class Ensemble:
         return self.word_scores(texts, 1)[1] | self.embedding_views(texts) | {TEXTS: texts}
 
     def embedding_views(self, texts: Array) -> Views:
-        return (
-            self.encoders.views(self.encoders.embed(texts)) | {TUNED: texts}
-            if self.encoders
-            else {}
-        )
+        if not self.encoders:
+            return {}
+        return self.encoders.views(self.encoders.embed(texts)) | {TUNED: texts}
 
     def scores(self, X: Views) -> Array:
         """From the members whose views are given: (texts, classes, members), centred and scaled."""

@@ -31,22 +31,19 @@ class Shortcut:
         order = order[known[order] >= least_known]
         # By the full probabilities' own account. An error counts for more in a small class.
         best, sizes = full.max(axis=1), np.bincount(stack.codes)
-        lost = (best - full[np.arange(len(full)), quick.argmax(axis=1)]) / sizes[
-            full.argmax(axis=1)
-        ]
+        chosen = full[np.arange(len(full)), quick.argmax(axis=1)]
+        lost = (best - chosen) / sizes[full.argmax(axis=1)]
         # One error is added for luck, so that a small sample allows no shortcut.
         taken = order[lost[order].cumsum() / len(sizes) + 1 / len(full) <= LOSS]
         if not len(taken):
             return None, 1
-        return cls(combiner, quick[taken[-1]].max(), least_known, best[taken].mean()), 1 - len(
-            taken
-        ) / len(full)
+        shortcut = cls(combiner, quick[taken[-1]].max(), least_known, best[taken].mean())
+        return shortcut, 1 - len(taken) / len(full)
 
     def answer(self, scores: Array, X: Any) -> tuple[Array, Array]:
         """The probabilities, and which texts they do not settle."""
         shares, known = self.combiner.probabilities(scores), known_share(X["bigrams"])
         top, even = shares.max(axis=1), 1 / shares.shape[1]
         kept = (self.ceiling - even) / (np.maximum(top, self.ceiling) - even)
-        return even + kept[:, None] * (shares - even), (top <= self.threshold) | (
-            known < self.least_known
-        )
+        unsure = (top <= self.threshold) | (known < self.least_known)
+        return even + kept[:, None] * (shares - even), unsure

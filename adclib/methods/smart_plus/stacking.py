@@ -142,10 +142,8 @@ class Stacking:
         def work(place: int) -> Any:
             """A class that the member has not seen gets its lowest score."""
             bar.update()
-            (rows, codes), held = (
-                taught[place],
-                folds[place - 1][1] if place else range(len(learnt)),
-            )
+            rows, codes = taught[place]
+            held = folds[place - 1][1] if place else range(len(learnt))
             if len(seen := np.unique(codes)) < 2:
                 return None
             member = learn(X[rows], codes)
