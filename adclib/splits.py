@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_random_state
 
-from adclib.common import Array, Matrix, check_count
+from adclib.common import Array, check_count
 
 Split: TypeAlias = tuple[Array, Array]
 
@@ -54,12 +54,6 @@ def splits_by(splitter: Any, X: Any, y: Array, groups: Array) -> list[Split]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The groups parameter is ignored")
         return list(splitter.split(X, y, groups))
-
-
-def shuffled(X: Matrix, y: Array, seed: int) -> tuple[Matrix, Array]:
-    """Rows in random order. Tied neighbours go by index, and corpora often come sorted by class."""
-    order = np.random.RandomState(seed).permutation(len(y))
-    return X[order], y[order]
 
 
 def stratified_sample(labels: Array, test: Array | None, size: int, seed: int) -> Array:

@@ -150,9 +150,7 @@ def _sgd_epoch(
     return total / len(y)
 
 
-def fit_svms(
-    X: Matrix, y: Array, costs: Array, scales: Any = None, epochs: int = 5
-) -> tuple[Array, Array]:
+def fit_svms(X: Matrix, y: Array, costs: Array, scales: Any, epochs: int) -> tuple[Array, Array]:
     """One-vs-rest `LinearSVC`s, each on X times its column of `scales` (features, classes), by
     liblinear's dual coordinate descent (Hsieh et al., 2008).
 

@@ -5,11 +5,11 @@ from typing import Self
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.metrics import pairwise_distances_chunked
+from sklearn.utils import shuffle
 
 from adclib.common import Array, Matrix, MostProbableMixin, stores_parameters
 from adclib.neighbors.cosine import CosineNeighbors
 from adclib.neighbors.cpu_index import top
-from adclib.splits import shuffled
 
 
 def tally(labels: Array, weights: Array, classes: int) -> Array:
@@ -29,7 +29,8 @@ class Knn(MostProbableMixin, BaseEstimator):
     backend: str = "auto"
 
     def fit(self, X: Matrix, y: Array) -> Self:
-        X, y = shuffled(X, y, 0)
+        # Tied neighbours go by index, and corpora often come sorted by class.
+        X, y = shuffle(X, y, random_state=0)
         self.classes_, self.codes_ = np.unique(y, return_inverse=True)
         self.k_ = min(self.n_neighbors, len(y))
         if self.metric == "cosine":

@@ -1,10 +1,14 @@
 """`adclib suggest`: write a batch of rows for a person to label."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from adclib.atomic import check_outputs
+from adclib.corpora.columns import places_of
 from adclib.corpora.labels import spelling
 from adclib.errors import CorpusError, spelt
 from adclib.labelling.inputs import read_labelled, read_unlabelled
@@ -12,6 +16,7 @@ from adclib.labelling.selection import MOST_POOL, ONE_IN, examples_of, suggest_r
 from adclib.labelling.training import classifier
 from adclib.methods.smart_plus.encoders import plan
 from adclib.methods.smart_plus.self_training import candidates
+from adclib.tables.read import read_table
 from adclib.tables.vocabulary import plain
 from adclib.tables.write import check_writable, write_table
 
@@ -43,7 +48,8 @@ def suggest(args: Any) -> None:
 
     own = [place for place, name in enumerate(table.names) if plain(name) == "label"]
     filled = pool[np.char.strip(table.texts(*own)) != ""] if own else []
-    picks = suggest_rows(pool, model, args.rows, labelled=[*filled, *texts])
+    known = [*filled, *_offered(args.labelled, columns), *texts]
+    picks = suggest_rows(pool, model, args.rows, labelled=known)
     if not len(picks):
         raise CorpusError(f"Every row of {args.unlabelled} is blank, labelled, or a copy of one.")
     batch = table.frame.iloc[picks].assign(label=None)
@@ -59,3 +65,11 @@ def suggest(args: Any) -> None:
         f"Wrote {len(picks):,} rows to {args.out}. Fill in their column 'label', "
         f"or leave a row empty to skip it. The {len(classes):,} class(es) so far: {classes!s:.300}"
     )
+
+
+def _offered(paths: list[str], columns: list[str]) -> Iterator[str]:
+    """The texts of those files that are batches. A row that was skipped would else come again."""
+    for path in paths:
+        with suppress(CorpusError):
+            if "why_picked" in (batch := read_table(Path(path))).names:
+                yield from batch.texts(*places_of(batch, columns, "text_column"))

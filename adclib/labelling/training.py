@@ -72,6 +72,7 @@ def _parts(args: Any) -> tuple[Corpus, Corpus]:
 def learn(model: SmartPlusClassifier, corpus: Corpus, test: Corpus, pool: Any = ()) -> Any:
     """Fit the model and print its quality. Returns that, and the remarks on it."""
     model.fit(corpus.texts, corpus.labels, corpus.groups, pool)
+    print(f"Language: {model.language_} (--language). Encoders: {list(model.models_)} (--model).")
     model.metadata_ = {"text_columns": corpus.text_columns}
     why = getattr(corpus.source, "why_picked", [""] * len(corpus))
     chosen = np.isin(why, ["typical", "doubtful"])

@@ -1,12 +1,11 @@
 """BERT, fine-tuned end to end."""
 
-from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import gen_batches
+from sklearn.utils import gen_batches, shuffle
 from sklearn.utils.validation import check_is_fitted
 
 from adclib.common import (
@@ -143,11 +142,12 @@ class FineTunedBertClassifier(MostProbableMixin, TextEstimator):
         if len(held):
             network.load_state_dict(kept)
 
-    def _batches(self, rows: Array, tokens: Array, rng: np.random.RandomState) -> Iterator[Array]:
+    def _batches(self, rows: Array, tokens: Array, rng: Any) -> list[Array]:
         """Random batches of roughly like length, which spares most of the padding."""
-        lengths = np.array([len(t) for t in tokens[rows]]) * rng.uniform(0.75, 1.25, len(rows))
-        ordered, batches = rows[np.argsort(lengths)], list(gen_batches(len(rows), self.batch_size))
-        return (ordered[batches[b]] for b in rng.permutation(len(batches)))
+        lengths = list(map(len, tokens[rows])) * rng.uniform(0.75, 1.25, len(rows))
+        ordered = rows[np.argsort(lengths)]
+        batches = [ordered[batch] for batch in gen_batches(len(rows), self.batch_size)]
+        return shuffle(batches, random_state=rng)
 
     def _tokens(self, texts: list[str], spare: int = 0) -> Array:
         ids = self.tokenizer_(texts, truncation=True, max_length=self.limit_ + spare)["input_ids"]

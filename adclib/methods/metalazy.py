@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from scipy import sparse
-from sklearn.utils import gen_batches
+from sklearn.utils import gen_batches, shuffle
 from sklearn.utils.validation import check_is_fitted
 
 from adclib.common import (
@@ -22,7 +22,6 @@ from adclib.common import (
 from adclib.fast.weak_learners import LEARNERS, choose_learner, many_fits
 from adclib.matrices import checked, has_negatives
 from adclib.neighbors.cosine import CosineNeighbors
-from adclib.splits import shuffled
 from adclib.targets import encode_labels, seed_from
 
 WEIGHTINGS = ("inverse", "cosine", "none")
@@ -113,7 +112,7 @@ class MetaLazyClassifier(MostProbableMixin, VectorEstimator):
         rows = sparse.csr_array(checked(self, X, reset=True), dtype=np.float64)
         self.classes_, codes = encode_labels(rows, y)
         self.seed_ = seed_from(self.random_state)
-        self.rows_, self.codes_ = shuffled(rows, codes, self.seed_)
+        self.rows_, self.codes_ = shuffle(rows, codes, random_state=self.seed_)  # for fair ties
         usable = [name for name in LEARNERS if name != "naive_bayes" or not has_negatives(rows)]
         names = usable if self.learner == "auto" else [self.learner]
         self.learner_, self.learner_scores_ = choose_learner(

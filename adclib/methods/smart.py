@@ -2,9 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from copy import copy
 from dataclasses import KW_ONLY
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -172,9 +170,7 @@ class SmartClassifier(MostProbableMixin, VectorEstimator):
         self.hits_ = np.column_stack([fit.hits_ for fit in fits])
         votes = np.column_stack([fit.votes_ for fit in fits])
         probabilities = np.stack([fit.probabilities_ for fit in fits], axis=1)
-        self.past_ = Validated(
-            self.hits_, votes, codes[rows], probabilities, partial(copy, X[rows])
-        )
+        self.past_ = Validated(self.hits_, votes, codes[rows], probabilities, X[rows].copy)
         self.finder_ = self._finder()
         return self
 

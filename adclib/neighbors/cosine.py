@@ -1,9 +1,9 @@
 """Cosine nearest neighbours, with one answer on every backend."""
 
-import shutil
 from dataclasses import KW_ONLY
 from importlib import import_module
 from importlib.util import find_spec
+from shutil import which
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -42,15 +42,10 @@ class Region(NamedTuple):
         return (hits[self.indices] * (self.similarities > 0)[..., None]).sum(axis=1)
 
 
-def has_cuda() -> bool:
-    """Whether torch sees a GPU. Without an NVIDIA driver, torch is not even imported."""
-    return bool(shutil.which("nvidia-smi")) and device() == "cuda"
-
-
 def check_backend(backend: str) -> None:
     """Raise unless the backend can run here."""
     check_option("backend", backend, BACKENDS)
-    if backend == "cuml" and not (find_spec("cuml") and shutil.which("nvidia-smi")):
+    if backend == "cuml" and not (find_spec("cuml") and which("nvidia-smi")):
         raise ImportError(
             "backend='cuml' needs an NVIDIA GPU and cuML (adclib's cuml extra); it has no CPU "
             "mode. Use backend='cpu' or 'auto' here."
@@ -92,7 +87,7 @@ class CosineNeighbors(VectorEstimator):
     def fit(self, X: Matrix, y: object = None) -> Self:
         """Index the rows of X."""
         check_count("n_neighbors", self.n_neighbors)
-        self.rows_ = self._checked(X, reset=True)
+        self.rows_ = unit(validate_data(self, X, **FORMAT))  # unsorted, as sorting is slow
         self.n_samples_fit_ = self.rows_.shape[0]
         self._build_index()
         return self
@@ -111,7 +106,7 @@ class CosineNeighbors(VectorEstimator):
             raise ValueError(
                 f"n_neighbors is {k}, but only {self.n_samples_fit_} rows are indexed."
             )
-        X = self._checked(X, reset=False)
+        X = unit(validate_data(self, X, reset=False, **FORMAT))
         if self._index is None:
             self._build_index()
 
@@ -125,15 +120,13 @@ class CosineNeighbors(VectorEstimator):
         similarities[np.abs(similarities) <= 0.5 / STEPS] = 0
         return Region(similarities, indices)
 
-    def _checked(self, X: Matrix, reset: bool) -> Matrix:
-        """Valid rows at length one. Their columns stay unsorted, as sorting them is slow."""
-        return unit(validate_data(self, X, reset=reset, **FORMAT))
-
     def _build_index(self) -> None:
         check_backend(self.backend)
         self.backend_ = self.backend
         if self.backend == "auto":
-            self.backend_ = "torch" if self.n_samples_fit_ >= GPU_ROWS and has_cuda() else "cpu"
+            # Without an NVIDIA driver, torch is not even imported.
+            gpu = self.n_samples_fit_ >= GPU_ROWS and which("nvidia-smi") and device() == "cuda"
+            self.backend_ = "torch" if gpu else "cpu"
         module = import_module(f"adclib.neighbors.{self.backend_}_index")  # each has its library
         self._index = module.Index(self.rows_)
 

@@ -19,7 +19,7 @@ class Index:
         self.reference, self.rows = cpu_index.Index(rows), rows
         # An empty row's cosine is undefined, so cuML sees only the others.
         self.filled = np.flatnonzero(row_norms(rows))
-        self.step = max(1, CELLS_PER_BATCH // max(rows.shape))
+        self.step = 1 + CELLS_PER_BATCH // max(rows.shape)
         # One batch for the index: merging batches is limited to k = 1024.
         batches = {"batch_size_index": len(self.filled), "batch_size_query": self.step}
         self.model = NearestNeighbors(

@@ -25,6 +25,7 @@ LIMITS = {
 }
 OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 CLUTTER = re.compile(r"\.|~\$|(thumbs\.db|desktop\.ini|__macosx)$", re.IGNORECASE)
+ASCII_LINE = re.compile(rb"(?m)^[\1-\t\v-\x7f]*\n")
 # What spreadsheets save. Offered more, such as the cp850 of DOS, chardet misreads English.
 ENCODINGS = (
     "utf-16 utf-16-le utf-16-be utf-32 utf-8 cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 "
@@ -112,5 +113,6 @@ def _encoding_of(data: bytes) -> str | None:
     is_utf8 = not stray or stray <= len(text) - len(text.encode("ascii", "ignore"))
     if is_utf8 and 100 * data.count(0) <= len(data):  # UTF-16 is full of zeros
         return "utf-8"
-    found = chardet.detect(data, max_bytes=len(data), include_encodings=ENCODINGS.split())
+    telling = ASCII_LINE.sub(b"", data)  # chardet judges by the start of what it gets
+    found = chardet.detect(telling, max_bytes=len(data), include_encodings=ENCODINGS.split())
     return found["encoding"]

@@ -210,6 +210,15 @@ def test_code_pages_are_read_and_named(encoding, words, saved):
 
 
 @pytest.mark.parametrize(
+    ("encoding", "words"),
+    [("cp1251", "Моя карта была отклонена в магазине"), ("cp1250", "Zażółć gęślą jaźń, proszę")],
+)
+def test_a_code_page_is_told_from_letters_far_down_a_file(encoding, words, saved):
+    rows = [("text", "label"), *[("the printer does not work", "a")] * 3000, *[(words, "b")] * 9]
+    assert load_corpus(saved(table(rows).encode(encoding))).texts[-1] == words
+
+
+@pytest.mark.parametrize(
     "start", ["BM", "ID3", "MZ", "+/v8", "<meta charset=utf-16>", "\a\a\a", "\x1b[32m"]
 )
 def test_unicode_is_never_taken_for_something_else(start, saved):

@@ -54,7 +54,7 @@ def test_the_loop_from_a_pool_to_a_model(capsys):
     run("suggest pool.csv one.xlsx --out two.xlsx --rows 200")
     assert pd.read_excel("two.xlsx", engine="openpyxl")["label"].isna().all()
     two = fill("two.xlsx")
-    assert not set(two["body"]) & set(one["body"][2:]) and two["suggested_label"].notna().all()
+    assert not set(two["body"]) & set(one["body"]) and two["suggested_label"].notna().all()
     said = run("train one.xlsx two.xlsx --unlabelled pool.csv --suspects s.csv --out m.adc", capsys)
     assert "learnt from all 238 documents" in said and "362 unlabelled texts" in said
 

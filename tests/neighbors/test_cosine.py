@@ -6,6 +6,7 @@ import types
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -16,7 +17,7 @@ from sklearn.neighbors import NearestNeighbors
 from adclib import CosineNeighbors, bag_of_words
 from adclib.neighbors import cosine, cpu_index, torch_index
 
-HAS_CUML = importlib.util.find_spec("cuml") is not None and cosine.has_cuda()
+HAS_CUML = importlib.util.find_spec("cuml") is not None and torch.cuda.is_available()
 CUML = pytest.param("cuml", marks=pytest.mark.skipif(not HAS_CUML, reason="needs cuML and a GPU"))
 backends = pytest.mark.parametrize("backend", ["cpu", "torch", CUML])  # torch: CUDA when present
 forms = pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, sparse.csc_matrix])
