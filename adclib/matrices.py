@@ -42,7 +42,7 @@ def like(X: Matrix, reference: Matrix) -> Matrix:
 
 
 def has_negatives(X: Matrix) -> bool:
-    return bool(X.min() < 0)
+    return X.min() < 0
 
 
 def halved(array: Array) -> Array:

@@ -32,11 +32,9 @@ class Knn(MostProbableMixin, BaseEstimator):
         # Tied neighbours go by index, and corpora often come sorted by class.
         X, y = shuffle(X, y, random_state=0)
         self.classes_, self.codes_ = np.unique(y, return_inverse=True)
-        self.k_ = min(self.n_neighbors, len(y))
+        self.k_, self.rows_ = min(self.n_neighbors, len(y)), X
         if self.metric == "cosine":
             self.index_ = CosineNeighbors(self.k_, backend=self.backend).fit(X)
-        else:
-            self.rows_ = X
         return self
 
     def neighbors(self, X: Matrix) -> tuple[Array, Array]:

@@ -4,10 +4,10 @@ A node splits by `ExtraTreesClassifier`'s rules, and a branch does not depend on
 the votes have that forest's distribution, and differ from its votes as another seed's would.
 """
 
-import numba
 import numpy as np
 
 from adclib.common import Array, Matrix
+from adclib.fast.all_classes import compiled
 
 FLAT = 1e-7  # scikit-learn's: a column whose values span no more than this cannot split
 
@@ -21,16 +21,17 @@ def forest_shares(
     return np.mean([_leaf(*given, X.shape[1], rng) for _ in range(trees)], axis=0)
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@compiled
 def _leaf(
     columns: Array, y: Array, weights: Array, query: Array, width: int, rng: np.random.Generator
 ) -> Array:
     """The class shares in the query's leaf. Of `width` columns, all but these are empty."""
     draws, node, classes = max(1, int(np.log2(width))), np.arange(len(y)), y.max() + 1
     order, live = np.arange(len(columns)), len(columns)  # order[live:] are constant in the node
+    under, over = sides = np.zeros((2, classes))  # each class's weight beside a threshold
 
     while live and np.ptp(y[node]):
-        best, child = -1.0, node
+        best, chosen, cut = -1.0, 0, np.inf
         drawn = tried = 0  # order[:tried] have been tried at this node
         # A constant or empty column uses up a draw, but a node goes on until one column splits.
         while tried < live and (drawn < draws or not tried):
@@ -38,20 +39,21 @@ def _leaf(
             drawn += 1
             if at >= live:
                 continue
-            column = order[at]
-            values = columns[column][node]
-            if (span := np.ptp(values)) <= FLAT:
+            column, low, high = order[at], np.inf, -np.inf
+            for row in node:
+                low, high = min(low, columns[column, row]), max(high, columns[column, row])
+            if high <= low + FLAT:
                 live -= 1
                 order[at], order[live] = order[live], column
                 continue
             order[at], order[tried] = order[tried], column
             tried += 1
-            threshold = values.min() + rng.random() * span
-            with_query = (values > threshold) == (query[column] > threshold)
-            sides = np.bincount(y[node] + classes * with_query, weights[node], 2 * classes)
-            sides = sides.reshape(2, classes)
+            threshold, sides[:] = rng.uniform(low, high), 0
+            for row in node:
+                sides[int(columns[column, row] > threshold), y[row]] += weights[row]
             # This grows as the Gini impurity of the two sides falls.
-            if (purity := ((sides**2).sum(axis=1) / sides.sum(axis=1)).sum()) > best:
-                best, child = purity, node[with_query]
-        node = child
+            purity = under @ under / under.sum() + over @ over / over.sum()
+            if purity > best:
+                best, chosen, cut = purity, column, threshold
+        node = node[(columns[chosen][node] > cut) == (query[chosen] > cut)]
     return np.bincount(y[node], weights[node], classes) / weights[node].sum()

@@ -15,7 +15,6 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.utils.extmath import safe_sparse_dot
 
 from adclib.common import Array, Matrix, thread_pools
-from adclib.matrices import canonical
 from adclib.metrics import macro_f1
 from adclib.splits import holdout, stratified_folds
 
@@ -58,7 +57,7 @@ class WeakLearner:
         trees = ExtraTreesClassifier(
             self.setting, max_features="log2", class_weight="balanced", random_state=self.seed
         )
-        return trees.fit(canonical(X), y, sample_weight=weights).predict_proba(canonical(queries))
+        return trees.fit(X, y, weights).predict_proba(queries)
 
 
 def _balanced(y: Array, weights: Array) -> Array:

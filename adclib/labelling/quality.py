@@ -6,7 +6,6 @@ documents: `SmartPlusClassifier.oof_proba_`, or `predict_proba` of a test set.
 """
 
 import math
-from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -125,7 +124,9 @@ def confused_pairs(probabilities: ArrayLike, labels: ArrayLike, classes: ArrayLi
     table = wrong.groupby(["label", "predicted"], as_index=False)["index"].agg(
         documents="size", examples=lambda rows: rows.tolist()[:EXAMPLES]
     )
-    table.insert(3, "share", table["documents"] / table["label"].map(Counter(np.asarray(labels))))
+    table.insert(
+        3, "share", table["documents"] / pd.Series(labels).value_counts()[table["label"]].array
+    )
     return table.sort_values(["documents", "share"], ascending=False, ignore_index=True)
 
 

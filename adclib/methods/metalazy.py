@@ -118,8 +118,7 @@ class MetaLazyClassifier(MostProbableMixin, VectorEstimator):
         self.learner_, self.learner_scores_ = choose_learner(
             names, self.rows_, self.codes_, self.seed_
         )
-        k = min(self.k, len(self.codes_))
-        self.index_ = CosineNeighbors(k, backend=self.backend).fit(self.rows_)
+        self.index_ = CosineNeighbors(min(self.k, len(codes)), backend=self.backend).fit(self.rows_)
         return self
 
     def predict_proba(self, X: Matrix) -> Array:

@@ -55,9 +55,8 @@ def grid_scores(
 
 def winner(scores: Array) -> int:
     """The best mean among the candidates tried longest; a tie goes to the earlier one."""
-    tried = np.isfinite(scores).sum(axis=1)
-    totals = np.nansum(scores, axis=1).round(12)
-    return int(np.where(tried == tried.max(), totals, -1).argmax())
+    # A fold's score is at most 1, so one more fold outweighs any difference in the others.
+    return np.nansum(scores + FOLDS, axis=1).round(12).argmax()
 
 
 def _leaders(scores: Array, margin: float, most: int) -> Array:

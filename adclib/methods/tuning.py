@@ -141,7 +141,8 @@ class TunedClassifier(ClassifierMixin, VectorEstimator):
             self.search_seconds_ = time.process_time() - started
             settings = self.candidates_[winner(self.grid_scores_)]
             self.best_params_ = settings | member.notes
-            best = clone(member.estimator).set_params(**settings)
+            best = clone(member.estimator)
+            best.set_params(**settings)  # a frozen estimator's returns nothing
             self._mark(best, X, y, splits)
             self.model_ = _fitted(best, X, y)
         return self

@@ -7,14 +7,17 @@ from sklearn.utils.extmath import safe_sparse_dot
 from adclib.common import Array, Matrix
 
 STEPS = 1e6  # similarities equal to six decimals are tied, and ties go in index order
-CELLS_PER_BLOCK = 2**20  # similarities that are computed and sorted at once
+CELLS_PER_BLOCK = 2**21  # similarities that are computed and sorted at once
 
 
 def top(similarities: Array, k: int) -> tuple[Array, Array]:
     """Each row's k largest values and their columns, best first."""
     size = similarities.shape[1]
     # A key is a whole number that holds its own index, which spares the far slower argpartition.
-    keys = np.rint(similarities * np.float64(-STEPS)) * size + np.arange(size)
+    keys = similarities * np.float64(-STEPS)
+    np.rint(keys, keys)
+    keys *= size
+    keys += np.arange(size)
     keys.partition(k - 1, axis=1)
     indices = np.sort(keys[:, :k]).astype(int) % size
     return np.take_along_axis(similarities, indices, axis=1), indices

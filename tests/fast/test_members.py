@@ -61,7 +61,7 @@ def test_knn_candidates_share_their_searches():
 def test_the_svm_predicts_as_svc(kernel, dense, data):
     X, y, Q, _ = data
     expected = SVC(kernel=kernel, C=10).fit(X, y).predict(Q)
-    ours = KernelSvm(kernel, 10).fit(X.toarray() if dense else X, y)
+    ours = KernelSvm(kernel, 10).fit(X.toarray() if dense else canonical(X), y)
     np.testing.assert_array_equal(ours.predict(Q), expected)
 
 

@@ -57,7 +57,8 @@ def predict(model):
 def test_classify_is_train_then_predict(predict, folder, capsys):
     wishes = ["--explain", "--target-accuracy", "90%"]
     assert main(["classify", "known.csv", "new.csv", "--out", "one.csv", *QUICK, *wishes]) == 0
-    taken, new, figures, *_ = capsys.readouterr().out.splitlines()
+    taken, new, model, figures, *_ = capsys.readouterr().out.splitlines()
+    assert "Language: english" in model
     assert "'feedback'" in taken and "200 documents" in taken and "6 rows" in new
     assert "Cross-validated on 200 documents" in figures and "50.0% of the time" in figures
     assert predict(*wishes) == 0

@@ -56,7 +56,7 @@ def test_confusions_are_legible_with_any_labels_and_fonts(classes, fonts, monkey
 
 def test_lines_plot_their_table_and_name_every_column():
     table = pd.DataFrame({"_a": [1, 2, 3], "b": [4, 5, 6]}, [1, 10, 100])
-    ax = plots.lines(table, "Sweep", table / 10, log_x=True)
+    ax = plots.lines(table, "Sweep", log_x=True)
     np.testing.assert_array_equal([line.get_ydata() for line in ax.lines], table.T)
     assert [text.get_text().strip() for text in ax.get_legend().texts] == ["_a", "b"]
     assert not drawn(ax) and ax.get_xscale() == "log"
