@@ -10,7 +10,7 @@ region_folds: 5
 leave_out_sample: 16
 resampled_splits: 5
 bert_model: sentence-transformers/all-MiniLM-L6-v2
-bert_epochs: 2
+bert_epochs: 1
 bert_learning_rate: 0.0001
 bert_folds: 2
 mlp_folds: 1
