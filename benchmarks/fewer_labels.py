@@ -25,10 +25,10 @@ from adclib import SmartPlusClassifier, suggest_rows
 from adclib.common import Array
 from adclib.labelling.selection import ONE_IN, examples_of
 from adclib.methods.smart_plus.encoders import Encoders, plan, readable_names
-from benchmarks.measure import timed
+from benchmarks import measure
 from benchmarks.peers import corpus_and_splits
 
-RESULTS = Path(__file__).with_name("results") / "fewer_labels.csv"
+RESULTS = measure.RESULTS / "fewer_labels.csv"
 NAMES = ["banking77", "dmoz_computers", "fortunes_es", "rotten_tomatoes", "webkb", "yelp"]
 POOL, DRAWS = 3_000, 3
 OURS = (2, 4, 6)  # batches after which the loop is scored
@@ -136,15 +136,15 @@ def times() -> None:
     table = pd.DataFrame({"text": corpus.texts, "label": corpus.labels}).iloc[train]
     table = table.sample(10_000, random_state=0)
     files = {"pool": table[["text"]], "some": table[["text"]][:POOL], "all": table[:POOL]}
-    commands = [
-        "suggest pool.csv few.csv --out batch.csv",
-        "train few.csv --unlabelled some.csv --out m.adc",
-        "train all.csv --out m.adc",
-    ]
+    commands = {
+        "Suggest, from 10,000 texts": "suggest pool.csv few.csv --out batch.csv",
+        "Train, 385 labelled + 3,000 not": "train few.csv --unlabelled some.csv --out m.adc",
+        "Train, 3,000 labelled": "train all.csv --out m.adc",
+    }
     with tempfile.TemporaryDirectory() as folder:
         for name, rows in (files | {"few": table[:POOL].groupby("label").head(5)}).items():
             rows.to_csv(Path(folder, f"{name}.csv"), index=False)
-        for command in commands:
+        for job, command in commands.items():
 
             def run(command: str = command) -> None:
                 Path(folder, "batch.csv").unlink(missing_ok=True)
@@ -152,7 +152,7 @@ def times() -> None:
                 subprocess.run(words, cwd=folder, check=True, capture_output=True)
 
             run()
-            print(f"{timed(run, 3)[0]:5.1f} s  adclib {command}", flush=True)
+            measure.store("loop_times", [{"Job": job, "Seconds": measure.timed(run, 3)[0]}], "Job")
 
 
 def saving(curve: pd.Series, scores: pd.Series) -> float:

@@ -7,15 +7,20 @@ import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
 import psutil
 from joblib.externals.loky import get_reusable_executor
 
 from adclib import Corpus, load_corpus
+from adclib.representations import models
 from adclib.runs.folds import Fold, make_folds
+
+RESULTS = Path(__file__).with_name("results")
 
 
 def first_fold(name: str) -> Fold:
@@ -70,3 +75,22 @@ def recombined(corpus: Corpus, size: int, seed: int = 0) -> Corpus:
 
 def show(rows: list[dict[str, Any]]) -> None:
     print(pd.DataFrame(rows).to_string(index=False, float_format="{:.4g}".format), flush=True)
+
+
+def machine() -> str:
+    """What a time depends on most: the GPU, or else the cores and whether they have bfloat16."""
+    import torch
+
+    if torch.cuda.is_available():
+        return torch.cuda.get_device_name().removeprefix("NVIDIA ").split()[0]
+    return f"{joblib.cpu_count()} cores" + ", bfloat16" * (models.fast_dtype() == "bfloat16")
+
+
+def store(name: str, rows: list[dict[str, Any]], *key: str) -> None:
+    """Show the rows, and put them in results/NAME.csv in place of those with the same `key`."""
+    show(rows)
+    path, table = RESULTS / f"{name}.csv", pd.DataFrame(rows).assign(Machine=machine())
+    if path.exists():
+        table = pd.concat([pd.read_csv(path), table])
+        table = table[~table[[*key, "Machine"]].astype(str).duplicated(keep="last")]
+    table.to_csv(path, index=False, float_format="%.5g")

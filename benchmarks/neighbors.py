@@ -8,7 +8,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from adclib import CosineNeighbors, bag_of_words, load_corpus
 from adclib.common import Matrix
-from benchmarks.measure import recombined, show, timed
+from benchmarks.measure import recombined, store, timed
 
 
 def compare(X: Matrix, backend: str) -> dict[str, Any]:
@@ -20,15 +20,18 @@ def compare(X: Matrix, backend: str) -> dict[str, Any]:
     slow, (expected, _) = timed(lambda: plain.fit(X).kneighbors(queries), repeats)
     indexing, _ = timed(lambda: ours.fit(X), repeats)
     searching, (distances, _) = timed(lambda: ours.kneighbors(queries), repeats)
-    error = np.abs(distances - expected).max()
-    times = {"plain s": slow, "fit s": indexing, "query s": searching}
-    return times | {"x": slow / (indexing + searching), "largest error": error}
+    np.testing.assert_allclose(distances, expected, atol=1e-5)
+    return {
+        "Plain, s": slow,
+        "Ours, s": indexing + searching,
+        "Faster": slow / (indexing + searching),
+    }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rows", nargs="*", type=int, default=[1_000, 19_000])
-    parser.add_argument("--backend", default="cpu")
+    parser.add_argument("rows", nargs="*", type=int, default=[19_000])
+    parser.add_argument("--backend", default="auto")
     args = parser.parse_args()
     corpus, rows = load_corpus("20ng"), []
     for size in args.rows:
@@ -36,8 +39,8 @@ def main() -> None:
             "sparse": bag_of_words().fit_transform(recombined(corpus, size).texts),
             "dense": np.random.default_rng(0).normal(size=(size, 384)).astype(np.float32),
         }
-        rows += [{"rows": size, "form": f, **compare(X, args.backend)} for f, X in forms.items()]
-    show(rows)
+        rows += [{"Rows": size, "Form": f, **compare(X, args.backend)} for f, X in forms.items()]
+    store("neighbors", rows, "Rows", "Form")
 
 
 if __name__ == "__main__":

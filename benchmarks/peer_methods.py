@@ -6,7 +6,7 @@ time includes them, as it does for SMART+.
 
 import re
 import tempfile
-from collections.abc import Callable
+import time
 from pathlib import Path
 from typing import Any, Self
 
@@ -23,9 +23,6 @@ from adclib.common import Array
 from adclib.methods.bert import FineTunedBertClassifier
 from adclib.representations import models
 
-TUNING_TOKENS = 128  # SetFit and fine-tuning read this far; all 512 would take hours a cell
-SETFIT_STEPS = 300  # its default grows with the square of the labels: 94,000 at 77 x 16
-
 
 def tf_idf() -> Any:
     words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
@@ -38,18 +35,17 @@ def prefixed(model: str, texts: Array) -> list[str]:
 
 
 class Embeddings:
-    """sentence-transformers at the model's own token limit, then a tuned logistic regression.
+    """sentence-transformers on whole texts, then a tuned logistic regression.
 
-    It takes minutes a corpus, so it has two economies. Without a `clock`, its vectors come from
-    adclib's cache (cosine 0.9998 or more with its own). With a `sample`, it encodes only that many
-    texts itself, takes the vectors from the cache, and `owed` is what the rest would have cost.
+    Unless it is `timed`, its vectors come from adclib's cache, so that draws share them. Their
+    cosine with its own is 0.9998 or more.
     """
 
-    def __init__(self, model: str, clock: Callable[[], float] | None, sample: int | None) -> None:
-        self.model, self.clock, self.sample, self.owed = model, clock, sample, 0.0
+    def __init__(self, model: str, timed: bool) -> None:
+        self.model, self.timed, self.encoding = model, timed, 0.0
 
     def fit(self, texts: Array, labels: Array) -> Self:
-        if self.clock:
+        if self.timed:
             from sentence_transformers import SentenceTransformer
 
             self.encoder = models.load(SentenceTransformer, self.model)
@@ -64,25 +60,13 @@ class Embeddings:
     def predict(self, texts: Array) -> Array:
         return self.head.predict(self._vectors(texts))
 
-    def _cached(self, texts: Array) -> Array:
-        """With the settings under which SMART+ reads whole texts, so that the two share vectors."""
-        return SentenceEmbedder(self.model, max_tokens=512, inner_layers=True).embed(texts)[0][:, 0]
-
     def _vectors(self, texts: Array) -> Array:
-        if not self.clock:
-            return self._cached(texts)
-        if not self.sample or len(texts) <= self.sample:
-            return self.encoder.encode(prefixed(self.model, texts), normalize_embeddings=True)
-        # Whole batches, evenly spaced in the library's order, are padded as in a full run.
-        ordered = sorted(prefixed(self.model, texts), key=len)
-        batches, started = max(1, self.sample // 32), self.clock()
-        for middle in (np.arange(batches) + 0.5) / batches:
-            first = int(middle * (len(texts) - 32))
-            self.encoder.encode(ordered[first : first + 32])
-        encoded = self.clock()
-        vectors = self._cached(texts)
-        whole = (encoded - started) * len(texts) / (32 * batches)
-        self.owed += whole - (self.clock() - started)
+        if not self.timed:  # with the settings under which SMART+ reads whole texts
+            embedder = SentenceEmbedder(self.model, max_tokens=512, inner_layers=True)
+            return embedder.embed(texts)[0][:, 0]
+        started = time.perf_counter()
+        vectors = self.encoder.encode(prefixed(self.model, texts), normalize_embeddings=True)
+        self.encoding += time.perf_counter() - started
         return vectors
 
 
@@ -115,7 +99,10 @@ class FastText:
 
 
 class SetFit:
-    """Its default training, cut at `SETFIT_STEPS`, and sped up by bfloat16 where there is any."""
+    """Its paper's training: one pass over 20 like and 20 unlike pairs for each text.
+
+    The library's default takes every pair, which is 94,000 steps for 16 texts of 77 classes.
+    """
 
     def __init__(self, model: str) -> None:
         self.model = model
@@ -126,31 +113,19 @@ class SetFit:
 
         self.classes, codes = np.unique(labels, return_inverse=True)
         self.network = SetFitModel.from_pretrained(self.model)
-        self.network.model_body.max_seq_length = TUNING_TOKENS
         data = Dataset.from_dict({"text": prefixed(self.model, texts), "label": codes.tolist()})
-        unlike = (len(codes) ** 2 - (np.bincount(codes) ** 2).sum()) // 2  # pairs, 8 to a step
-        steps = SETFIT_STEPS if unlike > 8 * SETFIT_STEPS else -1
-        with tempfile.TemporaryDirectory() as folder, self._fast():
+        with tempfile.TemporaryDirectory() as folder:
             quiet = {"show_progress_bar": False, "report_to": "none", "save_strategy": "no"}
-            settings = TrainingArguments(folder, max_steps=steps, **quiet)
+            settings = TrainingArguments(folder, num_iterations=20, **quiet)
             Trainer(self.network, settings, train_dataset=data).train()
         return self
 
     def predict(self, texts: Array) -> Array:
-        with self._fast():
-            return self.classes[self.network.predict(prefixed(self.model, texts), as_numpy=True)]
-
-    @staticmethod
-    def _fast() -> Any:
-        import torch
-
-        # A cached cast of the weights would outlive the optimiser's step.
-        return torch.autocast("cpu", enabled=models.fast_dtype() == "bfloat16", cache_enabled=False)
+        return self.classes[self.network.predict(prefixed(self.model, texts), as_numpy=True)]
 
 
-def fine_tuned(model: str, documents: int) -> Any:
-    """Five epochs, or as many as make 150 steps."""
-    epochs = max(5, -(-150 * 16 // documents))
+def fine_tuned(model: str) -> Any:
+    """Ten epochs on whole texts, at a rate that suits a small encoder."""
     return FineTunedBertClassifier(
-        model, epochs=epochs, validation=0, learning_rate=1e-4, max_tokens=TUNING_TOKENS
+        model, epochs=10, validation=0, learning_rate=1e-4, batch_size=32, max_tokens=512
     )

@@ -25,10 +25,9 @@ from adclib.representations import models
 from adclib.representations.language import guess_language
 from adclib.splits import stratified_folds
 from adclib.twins import twin_groups
-from benchmarks import peer_methods
-from benchmarks.measure import isolated
+from benchmarks import measure, peer_methods
 
-RESULTS = Path(__file__).with_name("results") / "peers.csv"
+RESULTS = measure.RESULTS / "peers.csv"
 CORPORA = [
     "20ng",
     "reut90",
@@ -42,9 +41,8 @@ CORPORA = [
 ]
 METHODS = ["TF-IDF", "embeddings", "fastText", "SetFit", "fine-tuned", "SMART+"]
 SIZES = ["5", "16", "64", "all"]
-CLOCKS = {"wall": time.perf_counter, "cpu": time.process_time}
-KEY = ["corpus", "labels", "draw", "method", "clock"]
-FIGURES = ["train", "test", "macro_f1", "accuracy", "confidence", "fit_s", "predict_s", "sampled"]
+KEY = ["corpus", "labels", "draw", "method", "machine"]  # the last is empty unless it was timed
+FIGURES = ["train", "test", "macro_f1", "accuracy", "confidence", "fit_s", "predict_s"]
 MOST_TESTED, SMALL = 2000, 1000
 FORTUNES = Path("/usr/share/games/fortunes/es")
 TOPICS = "amistad arte ciencia familia informatica libertad poder sentimientos verdad vida"
@@ -83,73 +81,72 @@ def rows_of(name: str, labels: str, draw: int) -> tuple[Array, Array]:
     return train, test
 
 
-def run(name: str, labels: str, draw: int, method: str, clock: str, sample: int) -> dict[str, Any]:
-    """One cell. With a clock it starts from an empty cache, the models being on disk."""
+def run(name: str, labels: str, draw: int, method: str, timed: bool, every: int) -> dict[str, Any]:
+    """One cell. If `timed`, it starts from an empty cache, with the models on disk.
+
+    The embeddings peer may get only one text in `every`. Its encoding time is then multiplied by
+    that, and it gets no score.
+    """
     warnings.simplefilter("ignore")  # of rare classes, mostly
-    corpus, (train, test) = corpus_and_splits(name)[0], rows_of(name, labels, draw)
+    every = every if method == "embeddings" else 1
+    corpus = corpus_and_splits(name)[0]
+    train, test = (rows[::every] for rows in rows_of(name, labels, draw))
     english = guess_language(corpus.texts) == "english"
     encoder = "intfloat/e5-small-v2" if english else models.MULTILINGUAL_MINILM
     model: Any = {
         "TF-IDF": lambda: peer_methods.tf_idf(),
-        "embeddings": lambda: peer_methods.Embeddings(encoder, CLOCKS.get(clock), sample),
+        "embeddings": lambda: peer_methods.Embeddings(encoder, timed),
         "fastText": lambda: peer_methods.FastText(),
         "SetFit": lambda: peer_methods.SetFit(encoder),
-        "fine-tuned": lambda: peer_methods.fine_tuned(encoder, len(train)),
-        "SMART+": lambda: SmartPlusClassifier(n_jobs=-1 if clock == "wall" else None),
+        "fine-tuned": lambda: peer_methods.fine_tuned(encoder),
+        "SMART+": lambda: SmartPlusClassifier(n_jobs=-1 if timed else None),
     }[method]()
 
     def now() -> float:
-        return CLOCKS.get(clock, time.perf_counter)() + getattr(model, "owed", 0)
+        return time.perf_counter() + (every - 1) * getattr(model, "encoding", 0)
 
     with tempfile.TemporaryDirectory() as empty:
-        if clock and method == "SMART+":  # the others keep no cache
+        if timed:
             os.environ["ADCLIB_CACHE"] = empty
         started = now()
         model.fit(corpus.texts[train], corpus.labels[train])
         fitted = now()
         predicted, truth = model.predict(corpus.texts[test]), corpus.labels[test]
-        times = {"fit_s": fitted - started, "predict_s": now() - fitted} if clock else {}
-        row = {"train": len(train), "test": len(test), **times}
+        row = {"fit_s": fitted - started, "predict_s": now() - fitted} if timed else {}
         if method == "SMART+":
             row["confidence"] = 100 * model.predict_proba(corpus.texts[test]).max(axis=1).mean()
-    return row | {
-        "macro_f1": 100 * f1_score(truth, predicted, average="macro"),
-        "accuracy": 100 * accuracy_score(truth, predicted),
-        "sampled": sample if getattr(model, "owed", 0) else None,
-    }
+    if every == 1:
+        row["macro_f1"] = 100 * f1_score(truth, predicted, average="macro")
+        row["accuracy"] = 100 * accuracy_score(truth, predicted)
+    return row | {"train": len(train), "test": len(test)}
 
 
 def read(path: Path = RESULTS) -> pd.DataFrame:
     if not path.exists():
         return pd.DataFrame(columns=KEY + FIGURES)
-    return pd.read_csv(path, dtype={"labels": str, "clock": str}).fillna({"clock": ""})
+    return pd.read_csv(path, dtype={"labels": str, "machine": str}).fillna({"machine": ""})
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", nargs="*", default=CORPORA, help="names or files")
-    parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=[*METHODS[:3], "SMART+"])
     parser.add_argument("--labels", nargs="+", default=SIZES, help='labels a class, or "all"')
     parser.add_argument("--draws", type=int, default=3)
-    parser.add_argument(
-        "--cold",
-        choices=CLOCKS,
-        default="",
-        help="time each cell in a fresh process, by this clock",
-    )
-    parser.add_argument("--sample", type=int, help="time the embeddings peer on this many texts")
+    parser.add_argument("--cold", action="store_true", help="time each cell in a fresh process")
+    parser.add_argument("--quarter", action="store_true", help="time embeddings on every 4th text")
     parser.add_argument("--out", type=Path, default=RESULTS)
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     for cell in itertools.product(args.corpora, args.labels, range(args.draws), args.methods):
         name, labels, draw, _ = cell
-        key = dict(zip(KEY, (*cell, args.cold), strict=True))
+        key = dict(zip(KEY, (*cell, measure.machine() if args.cold else ""), strict=True))
         if (read(args.out)[KEY] == pd.Series(key)).all(axis=1).any():
             continue
         if labels == "all" and draw >= len(corpus_and_splits(name)[1]):
             continue
-        arguments = *key.values(), args.sample
-        found = isolated(run, *arguments) if args.cold else run(*arguments)
+        arguments = *cell, args.cold, 4 if args.cold and args.quarter else 1
+        found = measure.isolated(run, *arguments) if args.cold else run(*arguments)
         row = pd.DataFrame([key | found]).reindex(columns=KEY + FIGURES).round(3)
         row.to_csv(args.out, mode="a", header=not args.out.exists(), index=False)
         print(row.to_string(index=False, header=False, na_rep=""), flush=True)

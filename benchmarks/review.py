@@ -12,8 +12,8 @@ import numpy as np
 
 from adclib import SmartPlusClassifier, accuracy_interval
 from adclib.common import Array
-from adclib.labelling.review import FAMILIAR, UNLIKE, Review, curve_of
-from benchmarks.measure import show
+from adclib.labelling.review import FAMILIAR, Review, curve_of
+from benchmarks.measure import show, store
 from benchmarks.peers import corpus_and_splits, rows_of
 
 # Model-written, as are the foreign texts.
@@ -62,30 +62,26 @@ def marks(model: str | None) -> None:
         review, (shares, familiarity) = Review(plus, target, {}), plus.assess(Q[ordinary])
         own = review.reasons(shares, familiarity)
         unread = own == None  # noqa: E711
-        row = {"corpus": name, "labels": labels, "target": target}
+        row: dict[str, Any] = {
+            "Corpus": name,
+            "Labels a class": labels,
+            "Encoders": model or "none",
+        }
         others: dict[str, Any] = {
-            "unrelated": QUESTIONS,
-            "unseen classes": Q[~ordinary],
-            "strange": STRANGE,
+            "Unrelated": QUESTIONS,
+            "Unseen classes": Q[~ordinary],
+            "Strange": STRANGE,
         }
         for kind, texts in others.items():
             row[kind] = (
                 100 * reasons(plus, texts, target).astype(bool).mean() if len(texts) else None
             )
-        curve = curve_of(plus)
-        rows.append(
-            row
-            | {
-                "ordinary, unlike": 100 * np.mean(familiarity < FAMILIAR),
-                "for that alone": 100
-                * np.mean((own == UNLIKE) & (shares.max(1) >= review.threshold)),
-                "promised": 100 * curve["share"][curve["threshold"] >= review.threshold].max(),
-                "unread": 100 * unread.mean(),
-                "their accuracy": 100
-                * np.mean((plus.classes_[shares.argmax(1)] == truth[ordinary])[unread]),
-            }
-        )
-    show(rows)
+        curve, right = curve_of(plus), plus.classes_[shares.argmax(1)] == truth[ordinary]
+        row["Ordinary"] = 100 * np.mean(familiarity < FAMILIAR)
+        row["Promised"] = 100 * curve["share"][curve["threshold"] >= review.threshold].max()
+        row |= {"Unread": 100 * unread.mean(), "Target": 100 * target}
+        rows.append(row | {"Reached": 100 * right[unread].mean()})
+    store("marks", rows, "Corpus", "Labels a class", "Encoders")
 
 
 def exports(model: str | None) -> None:
