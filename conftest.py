@@ -15,6 +15,14 @@ def pytest_configure(config):
     scratch = Path(tempfile.mkdtemp(prefix="adclib-tests-"))
     config.add_cleanup(lambda: shutil.rmtree(scratch, ignore_errors=True))
     os.environ.pop("ADCLIB_DATA", None)
-    os.environ["ADCLIB_CACHE"] = str(scratch / "cache")
+    if not hasattr(config, "workerinput"):  # xdist's workers inherit these, and so share a cache
+        os.environ["ADCLIB_CACHE"] = str(scratch / "cache")
+        # The workers fill the cores, and torch's threads would wait for each other.
+        os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     os.environ["ADCLIB_FIGURES"] = str(scratch / "figures")
     os.environ["ADCLIB_PROGRESS"] = "0"
+
+
+def pytest_collection_modifyitems(items):
+    """The notebooks take longest, so they start first."""
+    items.sort(key=lambda item: item.path.name != "test_notebooks.py")

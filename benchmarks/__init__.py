@@ -1,1 +1,1 @@
-"""Side-by-side timings; docs/performance.md has the commands and their results."""
+"""Side-by-side timings; the manual has the commands, and results/ their figures."""

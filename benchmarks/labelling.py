@@ -13,18 +13,16 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import psutil
 
 import adclib
 from adclib.labelling.quality import cut
 from adclib.methods.smart_plus.encoders import E5
-from benchmarks.measure import recombined, show, timed
+from benchmarks.measure import recombined, show, store, timed
 
 # What a user would write around fastText to get from one CSV file to another. Its defaults are
 # meant for larger corpora, so it gets more epochs, a higher rate and bigrams. With fewer than ten
@@ -49,18 +47,11 @@ else:
 """
 
 
-def run(*arguments: Any) -> dict[str, float]:
-    """The time and peak memory of a fresh Python process, with an empty cache."""
+def run(*arguments: Any) -> float:
+    """The seconds that a fresh Python process takes, with an empty cache."""
     with tempfile.TemporaryDirectory() as cache:
         command, settings = [sys.executable, *map(str, arguments)], {"ADCLIB_CACHE": cache}
-        started, peak = time.perf_counter(), 0
-        process = psutil.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | settings)
-        while process.poll() is None:
-            peak = max(peak, process.memory_info().rss)
-            time.sleep(0.02)
-    if process.returncode:
-        raise RuntimeError(f"{arguments} failed.")
-    return {"seconds": time.perf_counter() - started, "peak GB": peak / 1e9}
+        return timed(lambda: subprocess.check_output(command, env=os.environ | settings))[0]
 
 
 def halves(name: str) -> tuple[adclib.Corpus, adclib.Corpus]:
@@ -75,25 +66,20 @@ def halves(name: str) -> tuple[adclib.Corpus, adclib.Corpus]:
 def times(model: str | None, sizes: list[int], folder: Path) -> None:
     """Both commands from the shell, start-up included, on banking77."""
     known, new = halves("banking77")
-    table, out, rows = folder / "table.csv", folder / "out.csv", []
+    table, out = folder / "table.csv", folder / "out.csv"
     ours, theirs = folder / "ours.adc", folder / "theirs.bin"
-    for part in (known.sample(1000), known):
-        pd.DataFrame({"text": part.texts, "label": part.labels}).to_csv(table, index=False)
-        took = run("-m", "adclib", "train", table, "--out", ours, "--model", model or "none")
-        job = {"job": "train", "rows": len(part)}
-        rows.append(job | {"tool": "adclib"} | took | {"MB": ours.stat().st_size / 1e6})
-        took = run("-c", FASTTEXT, "train", table, theirs, out)
-        rows.append(job | {"tool": "fastText"} | took | {"MB": theirs.stat().st_size / 1e6})
+    pd.DataFrame({"text": known.texts, "label": known.labels}).to_csv(table, index=False)
+    seconds = run("-m", "adclib", "train", table, "--out", ours, "--model", model or "none")
+    rows = [(f"Train on {len(known):,}", seconds, run("-c", FASTTEXT, "train", table, theirs, out))]
     for size in sizes:
         part = new.sample(size) if size <= len(new) else recombined(new, size)
         pd.DataFrame({"id": range(size), "text": part.texts}).to_csv(table, index=False)
-        for tool, arguments in {
-            "adclib": ("-m", "adclib", "predict", ours, table, "--out", out),
-            "fastText": ("-c", FASTTEXT, "predict", table, theirs, out),
-        }.items():
-            rows.append({"job": "predict", "rows": size, "tool": tool} | run(*arguments))
-            rows[-1]["accuracy"] = 100 * np.mean(pd.read_csv(out)["predicted_label"] == part.labels)
-    show(rows)
+        seconds = run("-m", "adclib", "predict", ours, table, "--out", out)
+        rows.append(
+            (f"Label {size:,}", seconds, run("-c", FASTTEXT, "predict", table, theirs, out))
+        )
+    names = "Job", "adclib, s", "fastText, s"
+    store("commands", [dict(zip(names, row, strict=True)) for row in rows], "Job")
 
 
 def latency(folder: Path) -> None:
@@ -179,7 +165,7 @@ if __name__ == "__main__":
     parser.add_argument(
         "--model", default="auto", type=lambda name: None if name == "none" else name
     )
-    parser.add_argument("--rows", nargs="+", type=int, default=[100, 3080, 1_000_000])
+    parser.add_argument("--rows", nargs="+", type=int, default=[100, 1_000_000])
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         {

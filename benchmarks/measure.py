@@ -58,7 +58,7 @@ def _watched(work: Callable[..., dict[str, Any]], *arguments: Any) -> dict[str, 
     result = work(*arguments)
     done.set()
     get_reusable_executor().shutdown(kill_workers=True)
-    return result | {"peak GB": max(peak[0], me.memory_info().rss) / 1e9}
+    return result | {"Peak GB": max(peak[0], me.memory_info().rss) / 1e9}
 
 
 def recombined(corpus: Corpus, size: int, seed: int = 0) -> Corpus:

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from adclib import MetaLazyClassifier
 from adclib.fast.weak_learners import LEARNERS
 from benchmarks import plain
-from benchmarks.measure import first_fold, show, timed
+from benchmarks.measure import first_fold, store, timed
 
 
 def compare(corpus: str, count: int) -> list[dict[str, Any]]:
@@ -27,11 +27,13 @@ def compare(corpus: str, count: int) -> list[dict[str, Any]]:
         with threadpool_limits(1):  # fits this small are often quicker without threads
             single = timed(lambda: plain.metalazy(X, y, some, *settings))[0]
         fast, labels = timed(lambda: model.predict(some))
-        seconds = {"plain ms": threaded, "plain ms, 1 thread": single, "adclib ms": fast}
-        times = {name: 1000 * spent / len(labels) for name, spent in seconds.items()}
-        agree = f"{np.sum(labels == expected)} of {len(labels)}"
-        ratio = min(threaded, single) / fast
-        return {"corpus": corpus, "learner": learner, **times, "x": ratio, "same": agree}
+        return {
+            "Corpus": corpus,
+            "Learner": learner,
+            "Plain, ms": 1000 * min(threaded, single) / len(labels),
+            "Faster": min(threaded, single) / fast,
+            "Same label": f"{np.sum(labels == expected)} of {len(labels)}",
+        }
 
     return [one(learner) for learner in LEARNERS]
 
@@ -42,7 +44,8 @@ def main() -> None:
     parser.add_argument("--queries", type=int, default=40)
     args = parser.parse_args()
     with warnings.catch_warnings(action="ignore"):
-        show([row for corpus in args.corpora for row in compare(corpus, args.queries)])
+        for corpus in args.corpora:
+            store("metalazy", compare(corpus, args.queries), "Corpus", "Learner")
 
 
 if __name__ == "__main__":

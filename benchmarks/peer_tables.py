@@ -1,4 +1,4 @@
-"""The tables of docs/peers.md, from the file that `benchmarks.peers` fills."""
+"""The tables of docs/peers.md and the README's figure, from what `benchmarks.peers` stored."""
 
 from pathlib import Path
 
@@ -7,69 +7,87 @@ import pandas as pd
 from benchmarks.peers import CORPORA, METHODS, RESULTS, SIZES, read
 
 CELL, SIMPLE, OURS = ["corpus", "labels"], ["TF-IDF", "embeddings"], "SMART+"
+CHEAP = [*SIMPLE, "fastText", OURS]
 
 
 def by_draw(rows: pd.DataFrame, figure: str = "macro_f1") -> pd.DataFrame:
-    """A column for each method. A draw that was also timed counts once."""
-    once = rows.drop_duplicates([*CELL, "draw", "method"])
-    table = once.pivot(index=[*CELL, "draw"], columns="method", values=figure)
+    """A row per draw, and a column for each method."""
+    table = rows.pivot(index=[*CELL, "draw"], columns="method", values=figure)
     return table.reindex(columns=METHODS)
 
 
 def quality(rows: pd.DataFrame) -> pd.DataFrame:
     """Mean macro-F1, and the share of the better simple peer's error that SMART+ removes.
 
-    A row's means are over the same draws: those that most methods ran.
+    A mean is blank unless its method ran on every draw of the row.
     """
-    draws = by_draw(rows)[[*SIMPLE, "fastText", OURS]]
-    ran = draws.count(axis=1)
-    fullest = draws[ran == ran.groupby(CELL, observed=True).transform("max")]
-    cells = fullest.groupby(CELL, observed=True)
-    table = cells.mean().assign(Draws=cells.size())
+    table = by_draw(rows)[CHEAP].groupby(CELL).mean(skipna=False)
     best = table[SIMPLE].max(axis=1, skipna=False)
-    table["Lead"] = table[OURS] - best
-    table["Error removed, %"] = 100 * table["Lead"] / (100 - best)
+    table["Error removed (%)"] = 100 * (table[OURS] - best) / (100 - best)
     return table
 
 
 def against(rows: pd.DataFrame, peer: str) -> pd.DataFrame:
-    """A costly peer beside SMART+, on the draws that it ran, with the processor time to fit."""
-    cells = by_draw(rows)[[peer, OURS]].dropna(subset=peer).groupby(CELL, observed=True)
-    table = cells.mean().assign(Lead=lambda t: t[OURS] - t[peer], Draws=cells.size())
-    seconds = by_draw(rows[rows["clock"] == "cpu"], "fit_s").groupby(CELL, observed=True).mean()
-    seconds = seconds.reindex(table.index)
-    table[f"{peer}, core s"], table[f"{OURS}, core s"] = seconds[peer], seconds[OURS]
-    return table.assign(Faster=seconds[peer] / seconds[OURS])
+    """A costly peer and SMART+'s lead over it, on the draws that the peer ran."""
+    table = by_draw(rows).dropna(subset=peer).groupby(CELL).mean(skipna=False)
+    return table[[peer]].assign(**{f"Lead of {OURS}": table[OURS] - table[peer]})
 
 
-def cold(rows: pd.DataFrame, figure: str) -> pd.DataFrame:
-    """Wall times from an empty cache."""
-    times = by_draw(rows[rows["clock"] == "wall"], figure).groupby(CELL, observed=True).mean()
-    table = times.dropna(axis=1, how="all").copy()
-    table[f"Embeddings over {OURS}"] = times["embeddings"] / times[OURS]
-    return table
+def cold(rows: pd.DataFrame) -> pd.DataFrame:
+    """Seconds from an empty cache, with all labels."""
+    timed = rows[(rows["machine"] != "") & (rows["labels"] == "all")]
+    timed = timed.rename(columns={"fit_s": "Fit", "predict_s": "Predict", "machine": "Machine"})
+    seconds = timed.melt(["Machine", "corpus", "method"], ["Fit", "Predict"], "Job")
+    table = seconds.pivot(index=["Machine", "corpus", "Job"], columns="method", values="value")
+    table = table.reindex(columns=CHEAP)
+    return table.assign(**{"Faster than embeddings": table["embeddings"] / table[OURS]})
 
 
-def overconfidence(rows: pd.DataFrame) -> pd.DataFrame:
-    """SMART+'s mean confidence less its accuracy, in points."""
-    gaps = (by_draw(rows, "confidence") - by_draw(rows, "accuracy"))[OURS]
-    return gaps.dropna().groupby(CELL, observed=True).mean().unstack()
+def ordered(path: Path) -> pd.DataFrame:
+    rows = read(path)
+    for column, usual in zip(CELL, (CORPORA, SIZES), strict=True):
+        rows[column] = pd.Categorical(rows[column], list(dict.fromkeys([*usual, *rows[column]])))
+    return rows
 
 
 def tables(path: Path = RESULTS) -> dict[str, pd.DataFrame]:
-    rows = read(path).sort_values("clock", kind="stable")
-    for column, usual in zip(CELL, (CORPORA, SIZES), strict=True):
-        rows[column] = pd.Categorical(rows[column], list(dict.fromkeys([*usual, *rows[column]])))
-    scores = quality(rows)
-    removed = scores["Error removed, %"].dropna()
-    by_size = removed.unstack().assign(Mean=lambda table: table.mean(axis=1))
-    by_size.loc["Mean"] = by_size.mean().where(by_size.columns != "Mean", removed.mean())
+    rows = ordered(path)
+    scored = rows[rows["machine"] == ""]
+    scores = quality(scored)
+    gaps = (by_draw(scored, "confidence") - by_draw(scored, "accuracy"))[OURS].groupby("labels")
+    means = scores.groupby("labels").mean(skipna=False)
+    means["Overconfidence"], means["At worst"] = gaps.mean(), gaps.max()
     return {
-        "error_removed": by_size,
-        "peers": scores.drop(columns="Error removed, %"),
-        "setfit": against(rows, "SetFit"),
-        "fine_tuned": against(rows, "fine-tuned"),
-        "cold_fit": cold(rows, "fit_s"),
-        "cold_predict": cold(rows, "predict_s"),
-        "confidence": overconfidence(rows),
+        "peers": scores.drop(columns="Error removed (%)"),
+        "peer_means": means,
+        "setfit": against(scored, "SetFit"),
+        "fine_tuned": against(scored, "fine-tuned").droplevel("labels"),
+        "cold": cold(rows),
     }
+
+
+def draw(path: Path) -> None:
+    """Macro-F1 by labels a class, beside the time to fit on two cores."""
+    import matplotlib.pyplot as plt
+    import seaborn as sns
+
+    from adclib.study.style import use_style
+
+    use_style()
+    made, (figure, (left, right)) = tables(), plt.subplots(1, 2, figsize=(10, 3.6))
+    names = {OURS: OURS, "embeddings": "Embeddings, logistic", "TF-IDF": "TF-IDF, linear SVM"}
+    names["fastText"] = "fastText"
+    means = made["peer_means"][list(names)].rename(columns=names, index=str)
+    sns.lineplot(means.rename_axis(columns=None), markers=True, dashes=False, sort=False, ax=left)
+    left.set(xlabel="labels a class", ylabel="macro-F1 (%)")
+    left.set_title(f"Accuracy, the mean of {len(CORPORA)} corpora")
+    times = made["cold"].query("Job == 'Fit' and Machine.str.contains('cores')")[list(names)]
+    times.index = [corpus for _, corpus, _ in times.index]
+    times.plot.barh(ax=right, logx=True, legend=False, width=0.85, xlabel="seconds (log scale)")
+    for bars in right.containers:
+        right.bar_label(bars, fmt=lambda s: f"{s:,.{int(s < 10)}f}", padding=2, fontsize=8)
+    right.set_title("Time to train with all labels, on two cores")
+    right.xaxis.set_major_formatter("{x:,g}")
+    right.margins(x=0.12)
+    right.invert_yaxis()
+    figure.savefig(path)

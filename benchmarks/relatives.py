@@ -21,7 +21,7 @@ from adclib import SmartClassifier
 from adclib.matrices import dense
 from adclib.splits import holdout
 from benchmarks import deslib_side
-from benchmarks.measure import first_fold, show, timed
+from benchmarks.measure import first_fold, store, timed
 
 
 def small_case() -> dict[str, Any]:
@@ -63,9 +63,8 @@ def main() -> None:
     for rule, found in theirs.items():
         seconds, shares = timed(partial(ours, rule, pool, case))
         same = 100 * np.mean(shares.argmax(axis=1) == found["labels"])
-        times = {"DESlib, s": found["seconds"], "ours, s": seconds}
-        rows.append({"method": rule, **times, "faster": found["seconds"] / seconds, "same": same})
-    show(rows)
+        rows.append({"Method": rule, "Faster": found["seconds"] / seconds, "Same label (%)": same})
+    store("relatives", rows, "Method")
 
 
 if __name__ == "__main__":

@@ -40,17 +40,9 @@ def test_a_tutorial_prints_what_it_says(reader, tmp_path, monkeypatch):
             checked += 1
         else:
             printed = "".join(map(run, block.splitlines()))
+            for accuracy in re.findall(r"adc: accuracy ([\d.]+)", printed):
+                assert 75 < float(accuracy) < 87  # "about 80%"
     assert checked >= 2
-    if reader == "analyst":
-        assert (
-            75
-            < float(
-                re.findall(
-                    r"accuracy ([\d.]+)", run(".venv/bin/adclib evaluate reviews.adc test.csv")
-                )[0]
-            )
-            < 87
-        )
 
 
 def test_the_example_on_fewer_labels_runs(capsys):
