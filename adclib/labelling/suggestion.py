@@ -49,13 +49,15 @@ def suggest(args: Any) -> None:
     own = [place for place, name in enumerate(table.names) if plain(name) == "label"]
     filled = pool[np.char.strip(table.texts(*own)) != ""] if own else []
     known = [*filled, *_offered(args.labelled, columns), *texts]
-    picks = suggest_rows(pool, model, args.rows, labelled=known)
+    # Names alone are no ground for doubt: an easy class would get no row.
+    doubts = fitted and args.labelled
+    picks = suggest_rows(pool, model if doubts else classifier(args), args.rows, labelled=known)
     if not len(picks):
         raise CorpusError(f"Every row of {args.unlabelled} is blank, labelled, or a copy of one.")
     batch = table.frame.iloc[picks].assign(label=None)
     if fitted:
         batch["suggested_label"] = model.predict(pool[picks])
-    others = "doubtful" if fitted else "typical"
+    others = "doubtful" if doubts else "typical"
     batch["why_picked"] = np.where(np.arange(len(picks)) < args.rows // ONE_IN, "at random", others)
     batch.attrs["choices"] = classes
     write_table(args.out, batch)

@@ -92,6 +92,7 @@ def test_class_names_alone_suggest_labels():
     assert main(["suggest", "pool.csv", "--classes", *texts, "--out", "one.csv"]) == 0
     batch = pd.read_csv("one.csv")
     assert len(batch) == 8 and batch["label"].isna().all()
+    assert "doubtful" not in set(batch["why_picked"])
     assert all(row.text in texts[row.suggested_label] for row in batch.itertuples())
 
 
