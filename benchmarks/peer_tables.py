@@ -19,9 +19,11 @@ def by_draw(rows: pd.DataFrame, figure: str = "macro_f1") -> pd.DataFrame:
 def quality(rows: pd.DataFrame) -> pd.DataFrame:
     """Mean macro-F1, and the share of the better simple peer's error that SMART+ removes.
 
-    A mean is blank unless its method ran on every draw of the row.
+    A row's means are over the same draws: those that most methods ran.
     """
-    table = by_draw(rows)[CHEAP].groupby(CELL).mean(skipna=False)
+    draws = by_draw(rows)[CHEAP]
+    ran = draws.count(axis=1)
+    table = draws[ran == ran.groupby(CELL).transform("max")].groupby(CELL).mean()
     best = table[SIMPLE].max(axis=1, skipna=False)
     table["Error removed (%)"] = 100 * (table[OURS] - best) / (100 - best)
     return table
@@ -55,7 +57,7 @@ def tables(path: Path = RESULTS) -> dict[str, pd.DataFrame]:
     scored = rows[rows["machine"] == ""]
     scores = quality(scored)
     gaps = (by_draw(scored, "confidence") - by_draw(scored, "accuracy"))[OURS].groupby("labels")
-    means = scores.groupby("labels").mean(skipna=False)
+    means = scores.dropna().groupby("labels").mean()
     means["Overconfidence"], means["At worst"] = gaps.mean(), gaps.max()
     return {
         "peers": scores.drop(columns="Error removed (%)"),
@@ -80,7 +82,8 @@ def draw(path: Path) -> None:
     means = made["peer_means"][list(names)].rename(columns=names, index=str)
     sns.lineplot(means.rename_axis(columns=None), markers=True, dashes=False, sort=False, ax=left)
     left.set(xlabel="labels a class", ylabel="macro-F1 (%)")
-    left.set_title(f"Accuracy, the mean of {len(CORPORA)} corpora")
+    corpora = len(made["peers"].dropna().index.unique("corpus"))
+    left.set_title(f"Macro-F1, the mean of {corpora} corpora")
     times = made["cold"].query("Job == 'Fit' and Machine.str.contains('cores')")[list(names)]
     times.index = [corpus for _, corpus, _ in times.index]
     times.plot.barh(ax=right, logx=True, legend=False, width=0.85, xlabel="seconds (log scale)")

@@ -60,7 +60,6 @@ def tables(folder: Path = FIGURES) -> dict[str, pd.DataFrame]:
     plus = scores.reindex(index=RUNS, columns=["SMART+", *PEERS])
     errors = 100 - scores
     plus["SMART's error removed (%)"] = 100 * (1 - errors["SMART+"] / errors["SMART ps"])
-    plus.loc["Mean"] = plus.mean(skipna=False)
     claims = [claim(runs, method, other) for method in CLAIMS for other in CLAIMS[method]]
     return {
         "smart_plus": plus,

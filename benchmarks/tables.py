@@ -40,7 +40,6 @@ def markdown(table: pd.DataFrame, timed: bool) -> str:
 def updated() -> dict[Path, str]:
     """Each page as it should read."""
     tables = {path.stem: pd.read_csv(path) for path in RESULTS.glob("*.csv")}
-    tables["marks"] = tables.get("marks", pd.DataFrame()).drop(columns="Machine", errors="ignore")
     tables |= fewer_labels.tables() | peer_tables.tables() | result_tables.tables()
 
     def filled(mark: re.Match[str]) -> str:

@@ -8,14 +8,13 @@ from benchmarks import peer_tables, peers
 
 
 def test_error_removed_is_of_the_better_peer_on_the_same_draws():
-    scores = {"TF-IDF": [60, 80], "fastText": [9], "embeddings": [70, 50], "SMART+": [75, 77]}
+    scores = {"TF-IDF": [60, 80, 0], "embeddings": [70, 50, 0], "SMART+": [75, 77]}
     rows = pd.DataFrame(
         [("c", "5", d, m, float(f)) for m, draws in scores.items() for d, f in enumerate(draws)],
         columns=["corpus", "labels", "draw", "method", "macro_f1"],
     )
     row = peer_tables.quality(rows).iloc[0]
     assert row["Error removed (%)"] == pytest.approx(100 * (30 - 24) / 30)
-    assert np.isnan(row["fastText"])  # it lacks a draw
 
 
 def test_draws_differ_and_share_no_text_with_the_test():
