@@ -145,7 +145,7 @@ def main() -> None:
             continue
         if labels == "all" and draw >= len(corpus_and_splits(name)[1]):
             continue
-        arguments = *cell, args.cold, 4 if args.cold and args.quarter else 1
+        arguments: Any = *cell, args.cold, 4 if args.cold and args.quarter else 1
         found = measure.isolated(run, *arguments) if args.cold else run(*arguments)
         row = pd.DataFrame([key | found]).reindex(columns=KEY + FIGURES).round(3)
         row.to_csv(args.out, mode="a", header=not args.out.exists(), index=False)
