@@ -7,7 +7,7 @@ from typing import Any
 
 from adclib.study.params import shipped
 
-BROUGHT = {"notebooks": "**/*.ipynb", "params": "*.yml", "docs": "*.*"}
+BROUGHT = {"notebooks": "**/*.ipynb", "params": "*.yml", "docs": "*.md"}
 
 
 def copy_chapters(folder: Path) -> None:
